@@ -1,0 +1,20 @@
+"""Real-time dialogue-act tagging for speech-recogniser output."""
+
+from stream_tagger.errors import BadInputError, BundleError, StreamTaggerError
+from stream_tagger.events import Utterance, Word
+from stream_tagger.groups import GROUPS
+from stream_tagger.labels import Label, Next, Segment
+from stream_tagger.tagger import Tagger
+
+__all__ = [
+    "GROUPS",
+    "BadInputError",
+    "BundleError",
+    "Label",
+    "Next",
+    "Segment",
+    "StreamTaggerError",
+    "Tagger",
+    "Utterance",
+    "Word",
+]

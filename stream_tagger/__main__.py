@@ -1,0 +1,3 @@
+from stream_tagger.cli import main
+
+main()

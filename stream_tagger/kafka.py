@@ -1,0 +1,82 @@
+"""Starting and stopping aiokafka clients.
+
+Every use of aiokafka's private parts is here. Its version is pinned, and tests/kafka covers each.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from stream_tagger.connection import Connection
+from stream_tagger.errors import BrokerError
+
+KafkaClient = TypeVar("KafkaClient", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
+
+_START_SECONDS = 30
+_STOP_SECONDS = 2
+
+
+class _LastError(logging.Handler):
+    """aiokafka logs why a connection failed, and raises an error that does not say."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        errors = [arg for arg in record.args or () if isinstance(arg, Exception)]
+        self.cause = str(errors[-1]) if errors else self.cause
+
+
+@asynccontextmanager
+async def started(client: KafkaClient, connection: Connection) -> AsyncIterator[KafkaClient]:
+    """Stopping never waits long: what has to be delivered must be awaited before leaving."""
+    last_error, logger = _LastError(logging.ERROR), logging.getLogger("aiokafka")
+    try:
+        logger.addHandler(last_error)
+        try:
+            await asyncio.wait_for(client.start(), _START_SECONDS)
+        except (KafkaError, OSError) as error:
+            cause = last_error.cause or str(error) or "no answer"
+            raise BrokerError(
+                f"cannot connect to Kafka at {connection.broker} over {connection.protocol}: {cause}"
+            ) from None
+        finally:
+            logger.removeHandler(last_error)
+        yield client
+    finally:
+        await _stop(client)
+
+
+async def _stop(client: KafkaClient) -> None:
+    if isinstance(client, AIOKafkaAdminClient):
+        await client.close()
+        return
+    stopping = asyncio.ensure_future(client.stop())
+    stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([stopping], timeout=_STOP_SECONDS)
+    if stopping.done() and not stopping.cancelled() and not stopping.exception():
+        return
+    # With the broker gone, the client's own tasks would retry for ever.
+    stopping.cancel()
+    is_producer = isinstance(client, AIOKafkaProducer)
+    for part in (client._sender,) if is_producer else (client._coordinator, client._fetcher):
+        for task in vars(part).values() if part else ():
+            if isinstance(task, asyncio.Task):
+                task.cancel()
+    with suppress(KafkaError, OSError):
+        await (client.client if is_producer else client._client).close()
+
+
+def generation(consumer: AIOKafkaConsumer) -> int:
+    """The group generation that the consumer would commit under; -1 once it is thrown out."""
+    return int(consumer._coordinator.generation)
+
+
+def raise_group_error(consumer: AIOKafkaConsumer) -> None:
+    """Raise what kept the consumer from joining its group; otherwise only a poll would."""
+    consumer._coordinator.check_errors()

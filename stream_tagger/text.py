@@ -1,0 +1,115 @@
+"""The one tokeniser, shared by training and serving.
+
+A token is a word with the punctuation that follows it, so text has the same number of tokens
+with and without punctuation.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+MARKS = ("", ",", ".", "?", "!", "-")
+NUMBER = "<number>"
+UNKNOWN = "<unknown>"
+NO_WORDS = "<none>"
+
+_GAP = r"""\s.,;:?!…"'‘’“”„«»´`)\]>{}/\\|~^_=+\-‐‑–—。，、？！؟،।\u200b\ufeff"""
+_IDEOGRAPH = "\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"[^{_GAP}{_IDEOGRAPH}(\[<¿¡]"
+_JOINT = r"[-‐‑ ]"
+
+# Recognisers spell vocal answers in many ways. The first match names the word.
+_VOCAL_PAIRS = {
+    "uh-huh": rf"(?:uh|ah|um|m+){_JOINT}?h(?:uh|um+|m+)",
+    "uh-uh": rf"(?:nuh|huh|unh|nu){_JOINT}?un?h|uh[-‐‑]uh|h?mm?{_JOINT}mm",
+    "alright": rf"all{_JOINT}right",
+    "goodbye": rf"good{_JOINT}bye",
+}
+_SPELLINGS = {
+    **_VOCAL_PAIRS,
+    "uh": r"uh+|er+|%hesitation",
+    "um": r"um+|uhm+|erm+",
+    "hm": r"hm+|mm+",
+    "oh": r"oh+",
+    "okay": r"ok|o\.k|okey|okie|kay|mkay",
+    "yeah": r"yea|yeh|yah|yeah+",
+    "yep": r"yup",
+    NUMBER: r"[^\d]*\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty",
+    NO_WORDS: r"[\[<(](?:laugh|noise|music|cough|silence|blank|breath|sigh|applause).*",
+    UNKNOWN: r"[\[<(].*|[*#]+|.+@.+",
+}
+_SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values()))
+_SPELT = tuple(_SPELLINGS)
+
+_WORD = (
+    rf"(?=[aghmnu])(?:{'|'.join(_VOCAL_PAIRS.values())})(?!{_LETTER})"
+    rf"|{_LETTER}+(?:(?:['’‘´`.]|(?<=\d)[,:/-](?=\d)){_LETTER}+)*"
+    r"|\[[\w ]{1,40}\]|<\w{1,40}>|\((?:laugh|cough|sigh|inaudible)\w{0,9}\)"
+    rf"|[¿¡{_IDEOGRAPH}]"
+)
+_CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*", re.IGNORECASE)
+_CHUNK_WORD = re.compile(_WORD, re.IGNORECASE)
+_ABBREVIATION = re.compile(r"mrs?|ms|dr|(?:\w\.)+\w")
+_APOSTROPHES = str.maketrans("’‘´`", "''''")
+_MARK_SIGNS = (
+    ("?", "?？؟"),
+    ("!", "!！"),
+    ("-", "…"),
+    (".", ".。।"),
+    (",", ",;:，、،"),
+    ("-", "-–—"),
+)
+
+
+class Token(NamedTuple):
+    word: str
+    mark: str
+
+
+chunks = _CHUNK.findall
+"""Cut text into the raw spelling of each token."""
+
+
+def normalise(chunk: str) -> Token:
+    """Give the word and the closing mark of one of `chunks`."""
+    found = _CHUNK_WORD.match(chunk)
+    end = found.end() if found else len(chunk)
+    word = unicodedata.normalize("NFKC", chunk[:end].translate(_APOSTROPHES)).casefold()
+    gap = chunk[end:].replace("...", "…")
+    if spelling := _SPELLING.fullmatch(word):
+        word = _SPELT[(spelling.lastindex or 1) - 1]
+    elif _ABBREVIATION.fullmatch(word):
+        gap = gap.removeprefix(".")
+    if gap == "-":  # the hyphen of a compound
+        return Token(word, "")
+    if gap.startswith("-"):  # a word broken off
+        return Token(word, "-")
+    mark = next((mark for mark, signs in _MARK_SIGNS if any(sign in gap for sign in signs)), "")
+    return Token(word, mark)
+
+
+_remembered = lru_cache(maxsize=50_000)(normalise)
+
+
+def tokenise(text: str) -> list[Token]:
+    """Text without a word gives one `NO_WORDS` token, so that it can still be labelled."""
+    return list(map(_remembered, chunks(text))) or [Token(NO_WORDS, "")]
+
+
+def spans(text: str, first_tokens: Sequence[int]) -> list[tuple[int, int]]:
+    """Give the character span of each act, from the index of each act's first token."""
+    cuts = [len(text) - len(text.lstrip())]
+    if len(first_tokens) > 1:
+        starts = [match.start() for match in _CHUNK.finditer(text)]
+        cuts += [_with_opening_marks(text, starts[token]) for token in first_tokens[1:]]
+    cuts.append(len(text))
+    return [(start, start + len(text[start:end].rstrip())) for start, end in pairwise(cuts)]
+
+
+def _with_opening_marks(text: str, start: int) -> int:
+    opens = start > 1 and text[start - 1] in "\"'“‘«(" and text[start - 2].isspace()
+    return start - opens
