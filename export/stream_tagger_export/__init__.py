@@ -1,0 +1,1 @@
+"""From a trained run to a bundle that the runtime can serve. Needs the `train` extra."""

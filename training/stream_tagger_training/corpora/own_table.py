@@ -1,0 +1,124 @@
+"""A user's own labelled dialogues, from CSV or JSON Lines."""
+
+import random
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from stream_tagger.bundle import Tag
+from stream_tagger.errors import BadInputError
+from stream_tagger.files import file_format, json_values, tables
+from stream_tagger.files.source import as_text
+from stream_tagger_training.corpora import dihana, swda
+from stream_tagger_training.corpora.corpus import SPLITS, Conversation, Corpus, CorpusError, Row
+from stream_tagger_training.progress import report
+
+MIN_CONVERSATIONS = 3
+MIN_UTTERANCES = 20
+_REQUIRED = ("conversation_id", "speaker", "text", "act")
+_KNOWN_TAGS = {tag.act: tag for tag in (*swda.TAGS, *dihana.TAGS)}
+
+
+def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
+    """`groups` maps acts to groups. With `whole`, all of the table is one test split."""
+    rows: defaultdict[str, list[Row]] = defaultdict(list)
+    chosen_splits, listed_groups = {}, {}
+    for line, record in _records(path):
+        if not record["text"]:
+            continue
+        for column in ("conversation_id", "act"):
+            if not record[column]:
+                raise CorpusError(f"{path}, line {line}: `{column}` is empty")
+        conversation, act = record["conversation_id"], record["act"]
+        rows[conversation].append(Row(record["speaker"], record["text"], act))
+        if (group := record.get("group")) and listed_groups.setdefault(act, group) != group:
+            raise CorpusError(f"{path}, line {line}: the act {act!r} is in two groups")
+        if "split" in record:
+            split = record["split"].lower()
+            if split not in SPLITS or chosen_splits.setdefault(conversation, split) != split:
+                raise CorpusError(
+                    f"{path}, line {line}: `split` must be train, dev or test, and the same for a whole conversation"
+                )
+
+    calls = [Conversation(*call) for call in rows.items()]
+    acts = sorted({row.act for call in calls for row in call.rows})
+    tags = [_tag(act, listed_groups | groups) for act in acts]
+    splits = (
+        {"train": [], "dev": [], "test": calls} if whole else _split(path, calls, chosen_splits)
+    )
+    return Corpus(f"the user's own table, {path.name}", "the terms of that data", tags, splits)
+
+
+def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    is_json = file_format(path.name, None) == "json"
+    with path.open("rb") as stream:
+        for line, found in (json_values.payloads if is_json else tables.rows)(as_text(stream)):
+            try:
+                if isinstance(found, BadInputError):
+                    raise found
+                # Encoding a row refuses the bytes in it that were not UTF-8.
+                values = msgspec.json.decode(
+                    found if isinstance(found, bytes) else msgspec.json.encode(found)
+                )
+            except UnicodeError:
+                raise CorpusError(
+                    f"{path}, line {line}: not UTF-8; save the file as UTF-8"
+                ) from None
+            except ValueError as error:
+                raise CorpusError(f"{path}, line {line}: {error}") from None
+            if missing := [column for column in _REQUIRED if column not in values]:
+                raise CorpusError(
+                    f"{path} has no `{missing[0]}` column; it needs {', '.join(_REQUIRED)}"
+                )
+            yield (
+                line,
+                {key: "" if value is None else str(value).strip() for key, value in values.items()},
+            )
+
+
+def _tag(act: str, groups: dict[str, str]) -> Tag:
+    """An act with no group keeps its corpus's, or else is a group of its own."""
+    known = _KNOWN_TAGS.get(act, Tag(act, act, act))
+    # A group ends a topic's name, so it takes only the characters that Kafka allows.
+    plain = unicodedata.normalize("NFKD", groups.get(act, known.group)).encode("ascii", "ignore")
+    group = re.sub(r"[^a-z0-9_]+", "-", plain.decode().lower()).strip("-")[:64]
+    return Tag(act, known.name, group if group not in ("", "interim") else "other")
+
+
+def _split(
+    path: Path, calls: list[Conversation], chosen: dict[str, str]
+) -> dict[str, list[Conversation]]:
+    utterances = sum(len(call.rows) for call in calls)
+    if len(calls) < MIN_CONVERSATIONS or utterances < MIN_UTTERANCES:
+        raise CorpusError(
+            f"{path} has too little data: {utterances} utterances in {len(calls)} conversations. "
+            f"Training needs at least {MIN_UTTERANCES} in {MIN_CONVERSATIONS}, and does well from about 500"
+        )
+    if not chosen:
+        # Seeded apart from the recipe, so that `evaluate` finds the same test conversations.
+        ids = sorted(call.id for call in calls)
+        random.Random(0).shuffle(ids)
+        tenth = max(len(ids) // 10, 1)
+        chosen = dict(
+            zip(ids, ["test"] * tenth + ["dev"] * tenth + ["train"] * len(ids), strict=False)
+        )
+    splits = {split: [call for call in calls if chosen[call.id] == split] for split in SPLITS}
+    if empty := [split for split, members in splits.items() if not members]:
+        raise CorpusError(f"{path}: no conversation is in the {empty[0]} split")
+
+    acts = {
+        split: {row.act for call in members for row in call.rows}
+        for split, members in splits.items()
+    }
+    if len(acts["train"]) < 2:
+        raise CorpusError(f"{path}: the training conversations need at least two different acts")
+    if unseen := sorted((acts["dev"] | acts["test"]) - acts["train"]):
+        report(
+            f"warning: {', '.join(map(repr, unseen))} occurs only in dev or test conversations, so it "
+            "cannot be learned and counts as an error; add examples, or merge it with another act"
+        )
+    return splits
