@@ -1,0 +1,63 @@
+"""The `stream-tagger` command. Each subcommand is a module here, loaded only when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from stream_tagger.errors import StreamTaggerError
+
+_COMMANDS = (
+    *("tag", "serve", "publish", "watch", "schema"),
+    *("models", "corpus", "train", "export", "evaluate", "reproduce"),
+)
+_TRAIN_EXTRA = {
+    "gensim",
+    "jinja2",
+    "matplotlib",
+    "onnx",
+    "scipy",
+    "simplemma",
+    "sklearn",
+    "torch",
+    "transformers",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one
+        except (StreamTaggerError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except ModuleNotFoundError as error:
+            if (error.name or "").split(".")[0] not in _TRAIN_EXTRA:
+                raise
+            raise click.ClickException(
+                f"this command needs {error.name}, from the `train` extra: "
+                'run pip install ".[train]" in the clone'
+            ) from None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.version_option(package_name="stream-tagger")
+def main() -> None:
+    """Label speech-recogniser output with dialogue acts, from a file or live on Kafka."""

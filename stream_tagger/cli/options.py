@@ -1,0 +1,83 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from stream_tagger.bundle import DEFAULT_MODEL
+from stream_tagger.files import FILE_FORMATS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def setting(flag: str, **details: Any) -> Callable[[Command], Command]:
+    """An option that a `STREAM_TAGGER_*` variable can set too."""
+    variable = "STREAM_TAGGER_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_envvar=True, **details)
+
+
+model = setting(
+    "--model", default=DEFAULT_MODEL, metavar="NAME|DIR", help="A bundled model or a bundle folder."
+)
+no_split = setting("--no-split", is_flag=True, help="Take each event as one act.")
+corpora = setting(
+    "--corpora",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path.home() / ".cache" / "stream-tagger" / "corpora",
+    show_default="~/.cache/stream-tagger/corpora",
+    help="The folder of corpus archives.",
+)
+output = click.option(
+    "--output",
+    type=click.Choice(["jsonl", "csv", "table"]),
+    show_default="a table on a terminal, otherwise jsonl",
+    help="How to write the labels.",
+)
+
+
+def transcript_file(command: Command) -> Command:
+    for option in (
+        click.option("--speaker", help="The speaker of messages that name none."),
+        click.option(
+            "--conversation",
+            show_default="the file's name",
+            help="The conversation of messages that name none.",
+        ),
+        click.option(
+            "--format",
+            "chosen_format",
+            type=click.Choice(FILE_FORMATS, case_sensitive=False),
+            show_default="by the extension, otherwise json",
+            help="What the file holds.",
+        ),
+        click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True)),
+    ):
+        command = option(command)
+    return command
+
+
+def _pairs(
+    context: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.BadParameter("write it as ACT=GROUP")
+    return {act: group for act, _, group in (value.rpartition("=") for value in values)}
+
+
+def own_data(command: Command) -> Command:
+    groups = click.option(
+        "--group",
+        "groups",
+        multiple=True,
+        callback=_pairs,
+        metavar="ACT=GROUP",
+        help="Put one of your acts in a group; a `group` column does the same.",
+    )
+    data = click.option(
+        "--data",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="Your own CSV or JSON Lines table of conversation_id, speaker, text and act.",
+    )
+    return data(groups(command))

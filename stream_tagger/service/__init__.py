@@ -1,0 +1,1 @@
+"""The Kafka worker. docs/architecture.md shows how these modules fit together."""
