@@ -72,7 +72,7 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     """An extra loss for probability given to a backchannel where the act denies or holds."""
     boundary_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.25
     question_bias: float = 0.0
-    """Added to the logits of questions when splitting: a bot that misses one leaves it unanswered."""
+    """Added to the logits of questions when splitting: a missed one goes unanswered."""
     styles: Styles = Styles()
     service_dialogues: Annotated[int, Meta(ge=0)] = 0
     """Generated service calls shown in each epoch."""

@@ -37,7 +37,7 @@ def initial_vectors(
     """Give a row for each word, with a standard deviation of 0.4 whatever the source."""
     table = np.random.default_rng(seed).normal(0, 0.4, (len(vocabulary.words), vectors.size))
     if vectors.source != "random":
-        trained = _keyed_vectors(vectors, sentences, seed)
+        trained = keyed_vectors(vectors, sentences, seed)
         rows = [row for row, word in enumerate(vocabulary.words) if word in trained]
         if len(rows) > 1:
             found = _narrowed(trained[[vocabulary.words[row] for row in rows]], vectors)
@@ -58,7 +58,7 @@ def _narrowed(found: npt.NDArray[np.float32], vectors: Vectors) -> npt.NDArray[n
     return centred
 
 
-def _keyed_vectors(vectors: Vectors, sentences: Sentences, seed: int) -> KeyedVectors:
+def keyed_vectors(vectors: Vectors, sentences: Sentences, seed: int) -> KeyedVectors:
     if vectors.source != "corpus" and not Path(vectors.path).is_file():
         raise StreamTaggerError(f"{vectors.source} vectors need a file: no {vectors.path!r}")
     if vectors.source in ("word2vec", "glove"):

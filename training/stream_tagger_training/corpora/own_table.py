@@ -26,7 +26,8 @@ _KNOWN_TAGS = {tag.act: tag for tag in (*swda.TAGS, *dihana.TAGS)}
 def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
     """`groups` maps acts to groups. With `whole`, all of the table is one test split."""
     rows: defaultdict[str, list[Row]] = defaultdict(list)
-    chosen_splits, listed_groups = {}, {}
+    chosen_splits: dict[str, str] = {}
+    listed_groups: dict[str, str] = {}
     for line, record in _records(path):
         if not record["text"]:
             continue
@@ -41,7 +42,8 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
             split = record["split"].lower()
             if split not in SPLITS or chosen_splits.setdefault(conversation, split) != split:
                 raise CorpusError(
-                    f"{path}, line {line}: `split` must be train, dev or test, and the same for a whole conversation"
+                    f"{path}, line {line}: `split` must be train, dev or test, "
+                    "and the same for a whole conversation"
                 )
 
     calls = [Conversation(*call) for call in rows.items()]
@@ -96,7 +98,8 @@ def _split(
     if len(calls) < MIN_CONVERSATIONS or utterances < MIN_UTTERANCES:
         raise CorpusError(
             f"{path} has too little data: {utterances} utterances in {len(calls)} conversations. "
-            f"Training needs at least {MIN_UTTERANCES} in {MIN_CONVERSATIONS}, and does well from about 500"
+            f"Training needs at least {MIN_UTTERANCES} in {MIN_CONVERSATIONS}, "
+            "and does well from about 500"
         )
     if not chosen:
         # Seeded apart from the recipe, so that `evaluate` finds the same test conversations.
@@ -118,7 +121,8 @@ def _split(
         raise CorpusError(f"{path}: the training conversations need at least two different acts")
     if unseen := sorted((acts["dev"] | acts["test"]) - acts["train"]):
         report(
-            f"warning: {', '.join(map(repr, unseen))} occurs only in dev or test conversations, so it "
-            "cannot be learned and counts as an error; add examples, or merge it with another act"
+            f"warning: {', '.join(map(repr, unseen))} occurs only in dev or test conversations, "
+            "so it cannot be learned and counts as an error; add examples, or merge it with "
+            "another act"
         )
     return splits

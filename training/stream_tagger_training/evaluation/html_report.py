@@ -29,7 +29,8 @@ def render(result: Evaluation) -> str:
     pairs = Counter((outcome.reference, outcome.segment.act) for outcome in outcomes)
     supports = {act: scores.support for act, scores in result.scores[condition].acts.items()}
     template = (Path(__file__).parent / "report.html").read_text(encoding="utf-8")
-    return jinja2.Template(template, autoescape=True, trim_blocks=True).render(
+    page = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(template)
+    return page.render(
         result=result,
         tables=text_report.tables(result),
         condition=condition,

@@ -37,8 +37,8 @@ class Estimates:
         self.prior = np.log(prior / prior.sum() + 1e-30)
 
     def logits(self, counts: csr_array) -> Logits:
-        seen: Logits = (counts @ self.gain).toarray()
-        return seen + np.outer(counts.sum(1), self.unseen) + self.prior
+        seen = (counts @ self.gain).toarray()
+        return np.asarray(seen + np.outer(counts.sum(1), self.unseen) + self.prior)
 
 
 def train(settings: NaiveBayes, corpus: Corpus) -> Fitted:

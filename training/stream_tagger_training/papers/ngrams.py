@@ -77,7 +77,7 @@ class Ngrams:
         return csr_array((np.ones(len(cells[0])), cells), shape)
 
     def weights(self, outputs: Ints) -> Weights:
-        """Describe the n-grams for export. Column `c` adds to `outputs[c]`, or to none if that is -1."""
+        """For export. Column `c` adds to `outputs[c]`, or to none if that is -1."""
         grams = np.zeros((1, 0), np.int64)
         pools = []
         for extra, keys in enumerate(self._keys):

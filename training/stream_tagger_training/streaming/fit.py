@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,8 +55,9 @@ def fit(
     network.to(device)
     matrices = [weight for weight in network.parameters() if weight.ndim > 1]
     biases = [weight for weight in network.parameters() if weight.ndim == 1]
+    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": biases, "weight_decay": 0}]
     optimiser = torch.optim.AdamW(
-        [{"params": matrices}, {"params": biases, "weight_decay": 0}],
+        groups,
         betas=(0.9, 0.99),
         weight_decay=settings.weight_decay,
         fused=True,
