@@ -18,7 +18,7 @@ from stream_tagger.tagger import EventLike, checked_event
 
 _REMEMBERED_LABELS = 200_000
 _LOOK_BACK = 20_000
-"""How many labels before its offset a resumed subscriber reads in each partition, to know repeats."""
+"""To know repeats, a resumed subscriber reads this many labels before each offset."""
 _COMMIT_SECONDS = 0.5
 
 _decode_json, _decode_msgpack = (
@@ -171,7 +171,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             self._ready.set()
 
     async def commit(self) -> None:
-        """Store how far the labels are handled. This also happens twice a second, and on leaving."""
+        """Store how far the labels are handled. It also happens twice a second and on leaving."""
         if self._named and self._handled != self._committed:
             handled = self._handled.copy()
             # After a rebalance the partition's new owner carries on from the commit before.

@@ -23,7 +23,7 @@ class Topics:
 class Connection:
     broker: str = "localhost:9092"
     security_protocol: str | None = None
-    """By default SASL_SSL with a user name, SSL with a certificate file, and otherwise PLAINTEXT."""
+    """By default SASL_SSL with a user name, SSL with a certificate file, or else PLAINTEXT."""
     ssl_ca_file: Path | None = None
     ssl_cert_file: Path | None = None
     ssl_key_file: Path | None = None

@@ -132,8 +132,9 @@ class Engine:
             last = rows[-1]
             cuts = spans(text, acts.first_tokens[rows[0] : last + 1])
             segments = [
-                Segment(span, *tags[row], confidence[row], group_confidence[row])
+                Segment(span, act, name, group, confidence[row], group_confidence[row])
                 for span, row in zip(cuts, rows, strict=True)
+                for act, name, group in (tags[row],)
             ]
             top = segments[0] if len(rows) == 1 else max(reversed(segments), key=self._pressing)
             labels.append(

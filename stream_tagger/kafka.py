@@ -5,8 +5,8 @@ Every use of aiokafka's private parts is here. Its version is pinned, and tests/
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -19,7 +19,7 @@ from stream_tagger.errors import BrokerError
 KafkaClient = TypeVar("KafkaClient", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
 
 _START_SECONDS = 30
-_STOP_SECONDS = 2
+_STOP_SECONDS = 1
 
 
 class _LastError(logging.Handler):
@@ -43,7 +43,8 @@ async def started(client: KafkaClient, connection: Connection) -> AsyncIterator[
         except (KafkaError, OSError) as error:
             cause = last_error.cause or str(error) or "no answer"
             raise BrokerError(
-                f"cannot connect to Kafka at {connection.broker} over {connection.protocol}: {cause}"
+                f"cannot connect to Kafka at {connection.broker} over {connection.protocol}: "
+                f"{cause}"
             ) from None
         finally:
             logger.removeHandler(last_error)
@@ -54,22 +55,23 @@ async def started(client: KafkaClient, connection: Connection) -> AsyncIterator[
 
 async def _stop(client: KafkaClient) -> None:
     if isinstance(client, AIOKafkaAdminClient):
-        await client.close()
-        return
-    stopping = asyncio.ensure_future(client.stop())
-    stopping.add_done_callback(lambda task: task.cancelled() or task.exception())
-    await asyncio.wait([stopping], timeout=_STOP_SECONDS)
-    if stopping.done() and not stopping.cancelled() and not stopping.exception():
-        return
-    # With the broker gone, the client's own tasks would retry for ever.
-    stopping.cancel()
-    is_producer = isinstance(client, AIOKafkaProducer)
-    for part in (client._sender,) if is_producer else (client._coordinator, client._fetcher):
-        for task in vars(part).values() if part else ():
-            if isinstance(task, asyncio.Task):
-                task.cancel()
-    with suppress(KafkaError, OSError):
-        await (client.client if is_producer else client._client).close()
+        await _ends_soon(client.close())
+    elif not await _ends_soon(client.stop()):
+        # With the broker gone, the client's own tasks would retry for ever.
+        is_producer = isinstance(client, AIOKafkaProducer)
+        for part in (client._sender,) if is_producer else (client._coordinator, client._fetcher):
+            for task in vars(part).values() if part else ():
+                if isinstance(task, asyncio.Task):
+                    task.cancel()
+        await _ends_soon((client.client if is_producer else client._client).close())
+
+
+async def _ends_soon(closing: Awaitable[None]) -> bool:
+    """Unlike `wait_for`, this neither waits for a cancellation nor passes an error on."""
+    task = asyncio.ensure_future(closing)
+    task.add_done_callback(lambda task: task.cancelled() or task.exception())
+    await asyncio.wait([task], timeout=_STOP_SECONDS)
+    return not (task.cancel() or task.cancelled() or task.exception())
 
 
 def generation(consumer: AIOKafkaConsumer) -> int:

@@ -37,7 +37,7 @@ _SPELLINGS = {
     "okay": r"ok|o\.k|okey|okie|kay|mkay",
     "yeah": r"yea|yeh|yah|yeah+",
     "yep": r"yup",
-    NUMBER: r"[^\d]*\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    NUMBER: r"[^\d\[<]*\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty",
     NO_WORDS: r"[\[<(](?:laugh|noise|music|cough|silence|blank|breath|sigh|applause).*",
     UNKNOWN: r"[\[<(].*|[*#]+|.+@.+",

@@ -15,7 +15,7 @@ from stream_tagger_training.run import load_run
 
 
 def export(run_folder: Path, out: Path) -> float:
-    """Write the bundle only if it agrees with the trained model, and give the largest difference."""
+    """Write the bundle only if it agrees with the trained model; give the largest difference."""
     run, weights = load_run(run_folder)
     match settings := run.recipe.model:
         case Streaming():

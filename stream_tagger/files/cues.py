@@ -41,7 +41,7 @@ def utterances(text: TextIO) -> Iterator[Found[Utterance]]:
 
 
 def _blocks(text: TextIO) -> Iterator[tuple[int, list[str]]]:
-    """A blank line ends a block, and so does a second timing line where the blank one is missing."""
+    """A blank line ends a block, and so does a second timing line if the blank one is missing."""
     block: list[str] = []
     first, timed = 0, False
     for number, raw in numbered_lines(text):

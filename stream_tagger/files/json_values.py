@@ -1,4 +1,4 @@
-"""Cutting a file into JSON objects: one to a line, pretty-printed one after another, or in arrays."""
+"""Cutting a file into JSON objects: one to a line, pretty-printed in a row, or in arrays."""
 
 import re
 from collections.abc import Iterator

@@ -25,10 +25,10 @@ def split_speaker(line: str) -> tuple[str | None, str]:
         capitalised = (
             len(words) <= _LONGEST_NAME_WORDS and not named[1].split(" (")[0].split()[-1].islower()
         )
-        if (
-            ((short or capitalised)
-            and not _SPEECH.search(named[1]))
-            or named[1] in ("You", "you", "I")
+        if ((short or capitalised) and not _SPEECH.search(named[1])) or named[1] in (
+            "You",
+            "you",
+            "I",
         ):
             return named[1].strip(), named[2]
     return None, line

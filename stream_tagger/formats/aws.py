@@ -1,4 +1,4 @@
-"""Amazon Transcribe: streaming events, Call Analytics, Live Call Analytics records and batch jobs."""
+"""Amazon Transcribe: streaming, Call Analytics, Live Call Analytics records and batch jobs."""
 
 from collections.abc import Iterator
 

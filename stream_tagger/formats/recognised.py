@@ -81,7 +81,7 @@ class VendorMessage(msgspec.Struct, gc=False):
 
 
 def require_any(message: msgspec.Struct, *fields: str) -> None:
-    """Tell another recogniser's message from a control message; the first field is the usual one."""
+    """Tell another recogniser's message from a control message; the usual field comes first."""
     if all(getattr(message, field) is None for field in fields):
         names = dict(zip(message.__struct_fields__, message.__struct_encode_fields__, strict=True))
         raise ValueError(f"Object missing required field `{names[fields[0]]}`")
@@ -164,6 +164,6 @@ def _joined(words: Sequence[Heard]) -> str:
 def check_held(held: Held) -> None:
     if sum(len(stream) + len(kept) + 8 for stream, kept in held.items()) > MAX_HELD_BYTES:
         raise BadInputError(
-            f"the conversation's unfinished utterances are past the limit of {MAX_HELD_BYTES:,} bytes",
+            f"the unfinished utterances are past the limit of {MAX_HELD_BYTES:,} bytes",
             "too_large",
         )

@@ -8,7 +8,7 @@ session fetches and checkpoints with aiokafka and hands the agent a whole batch 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import faust
 from aiokafka import ConsumerRecord
@@ -28,18 +28,21 @@ async def _label_batches(batches: faust.StreamT[_Batch]) -> None:
         if done.cancelled():  # its session has failed
             continue
         try:
-            done.set_result(processor.apply(records, now_ms()))
+            processor.apply(records, now_ms())
+            done.set_result(None)
         except Exception as error:  # Faust would skip the batch and go on
             done.set_exception(error)
 
 
 class Agent:
-    def __init__(self, channel: faust.ChannelT[_Batch]) -> None:
+    def __init__(self, channel: faust.ChannelT[Any]) -> None:
         self._channel = channel
 
     async def process(self, processor: Processor, records: list[ConsumerRecord]) -> None:
         done = asyncio.get_running_loop().create_future()
-        await self._channel.put(_Batch(processor, records, done))
+        # A channel takes any value, despite its types.
+        batch: Any = _Batch(processor, records, done)
+        await self._channel.put(batch)
         await done
 
 

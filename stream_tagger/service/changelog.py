@@ -131,7 +131,8 @@ class _Reader:
                     position, self._ended_at.get(conversation, position)
                 )
         except (StateError, ValueError) as error:
-            problem = f"the state at {record.topic} partition {record.partition} offset {record.offset} is refused: {error}"
+            place = f"{record.topic} partition {record.partition} offset {record.offset}"
+            problem = f"the state at {place} is refused: {error}"
             if isinstance(error, NewerStateError):
                 raise NewerStateError(problem) from None
             self._damaged[key] = problem

@@ -25,7 +25,7 @@ class _JsonLines(logging.Formatter):
 
 
 def configure_logs(level: str) -> None:
-    """Only our own lines are written: the libraries' can quote records, and repeat for each retry."""
+    """Only our own lines are written: the libraries' can quote records, and repeat a lot."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     ours = logging.getLogger("stream_tagger")

@@ -1,7 +1,7 @@
 """Collecting outgoing records into batches, and knowing when the broker has them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from zlib import crc32
 
@@ -23,7 +23,7 @@ def java_hash(key: bytes) -> int:
     return int(murmur2(key)) & 0x7FFFFFFF
 
 
-PARTITIONERS = {"murmur2": java_hash, "crc32": crc32}
+PARTITIONERS: dict[str, Callable[[bytes], int]] = {"murmur2": java_hash, "crc32": crc32}
 
 
 class Outbox:

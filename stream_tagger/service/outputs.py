@@ -41,7 +41,10 @@ class Outputs:
         """Raises `BadInputError` for a label that the broker would refuse."""
         if self._no_text:
             label.text = None
-        key, value = label.conversation_id.encode(), self._encode(label)
+        try:
+            key, value = label.conversation_id.encode(), self._encode(label)
+        except OverflowError:
+            raise BadInputError("`meta` holds an integer too large for msgpack") from None
         if len(key) + len(value) > self._room:
             raise BadInputError(
                 f"its label has {len(value):,} bytes, past the label topics' max.message.bytes",

@@ -112,7 +112,8 @@ class Ownership:
             topic = self._settings.state_topic
             raise StateError(
                 f"{topic} holds live conversations that were placed under another --partitioner or "
-                "number of its partitions. Go back to that until they end, or delete the topic to drop their context"
+                "number of its partitions. Go back to that until they end, "
+                "or delete the topic to drop their context"
             )
 
     @property

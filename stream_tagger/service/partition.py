@@ -67,7 +67,7 @@ class Partition:
         self.last_forwarded = -1
         self.lag = 0
         self.clock = 0
-        """Stream time in milliseconds: the latest record's, running on while there is no backlog."""
+        """Stream time in milliseconds: the latest record's, running on when there is no backlog."""
         self._past_clocks: deque[tuple[int, int]] = deque()
 
     @property

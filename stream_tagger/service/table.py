@@ -1,7 +1,7 @@
 """One partition's conversation states, in memory, and what the changelog still has to be told.
 
 Each owner of the partition writes a conversation under a key of its own. A paused former owner
-therefore cannot make compaction throw away a newer state, and recovery takes the newest of all keys.
+therefore cannot make compaction throw away a newer state, and recovery takes the newest of all.
 """
 
 import secrets

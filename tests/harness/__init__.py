@@ -1,0 +1,1 @@
+"""Real brokers, workers and traffic, for the tests and the benchmarks."""
