@@ -1,0 +1,44 @@
+"""Plot latency against load: python -m benchmarks.load_curve FILE.png"""
+
+import sys
+import tempfile
+
+from matplotlib.figure import Figure
+
+from benchmarks.measure import latencies
+from tests.harness.processes import Broker
+from tests.harness.traffic import calls
+
+SECONDS = 4
+LOADS = {
+    "ours": (250, 500, 1000, 2000, 4000, 6000, 8000, 10_000, 12_000),
+    "relay": (250, 500, 1000, 2000, 4000, 8000, 12_000),
+    "quix": (250, 500, 1000, 2000, 3000, 4000, 5000),
+    "faust": (250, 500, 1000, 1500, 2000),
+}
+
+
+def main(path: str) -> None:
+    events = calls(SECONDS * max(LOADS["ours"]), conversations=1000)
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    panels = figure.subplots(1, 2, sharey=True)
+    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        for contender, loads in LOADS.items():
+            found = latencies(broker, contender, events, loads, SECONDS)
+            for load, latency in zip(loads, found, strict=True):
+                print(
+                    f"{contender} at {load}/s: "
+                    f"median {latency.median_ms:.2f} ms, p99 {latency.p99_ms:.2f} ms"
+                )
+            for panel, values in zip(panels, zip(*found, strict=True), strict=True):
+                panel.plot(loads, values, marker="o", markersize=4, label=contender)
+    for panel, title in zip(panels, ("median", "p99"), strict=True):
+        panel.set(title=title, xlabel="events a second", yscale="log")
+        panel.grid(alpha=0.3)
+    panels[0].set_ylabel("publish to receipt (ms)")
+    panels[0].legend()
+    figure.savefig(path, dpi=90)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

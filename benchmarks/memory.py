@@ -1,0 +1,61 @@
+"""One worker's memory and recovery time: python -m benchmarks.memory"""
+
+import json
+import tempfile
+import time
+
+from benchmarks.measure import prepared
+from tests.harness.processes import Broker, Deployment, Worker, wait_for
+from tests.harness.traffic import Publisher, calls
+
+LIVE = 100_000
+SOAK_CALLS = 1_000_000
+
+
+def megabytes_while_draining(worker: Worker, records: int) -> list[float]:
+    samples = []
+    while not samples or worker.metric("records_total") < records:
+        time.sleep(0.5)
+        samples.append(worker.metric("process_resident_memory_bytes") / 1e6)
+    return samples
+
+
+def live_conversations(deployment: Deployment) -> None:
+    events = [
+        event | {"utterance_id": number} for number, event in enumerate(calls(4 * LIVE, LIVE))
+    ]
+    Publisher(deployment.broker.config, deployment.input).events(events)
+    worker = deployment.worker()
+    peak = max(megabytes_while_draining(worker, len(events)))
+    print(f"{worker.metric('live_conversations'):,.0f} live conversations: at most {peak:.0f} MB")
+    worker.stop()
+    began = time.monotonic()
+    worker = deployment.worker()
+    ready, memory = json.loads(worker.log.splitlines()[0]), megabytes_while_draining(worker, 0)[0]
+    print(
+        f"recovered {ready['conversations']:,} in {ready['seconds']} s "
+        f"({time.monotonic() - began - 0.5:.1f} s from the start of the process): {memory:.0f} MB"
+    )
+
+
+def soak(deployment: Deployment) -> None:
+    """The whole soak is published first, so it is also a backlog of two million records."""
+    publisher, script = Publisher(deployment.broker.config, deployment.input), calls(10_000)
+    for number in range(SOAK_CALLS + 1000):
+        if number < SOAK_CALLS:
+            publisher.send({"text": script[number % len(script)]["text"]}, f"call-{number}")
+        if number >= 1000:
+            publisher.send({"text": "bye", "end_of_conversation": True}, f"call-{number - 1000}")
+    publisher.flush()
+    worker = deployment.worker()
+    samples = megabytes_while_draining(worker, 2 * SOAK_CALLS)
+    tenths = [f"{samples[len(samples) * tenth // 10 - 1]:.0f}" for tenth in range(1, 11)]
+    wait_for(lambda: worker.metric("live_conversations") == 0, "the last calls to end")
+    print(f"MB after each tenth of {SOAK_CALLS:,} short calls: {', '.join(tenths)}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        for scenario in (live_conversations, soak):
+            with prepared(broker) as deployment:
+                scenario(deployment)
