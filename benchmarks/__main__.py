@@ -6,12 +6,23 @@ import tempfile
 from collections import defaultdict
 from statistics import median
 
-from benchmarks.measure import Event, drain_rate, engine_rate, latencies, prepared, spread, start
+from benchmarks.measure import (
+    Event,
+    Latency,
+    drain_rate,
+    engine_rate,
+    latencies,
+    prepared,
+    spread,
+    start,
+    warm_up,
+)
 from tests.harness.processes import Broker
 from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 CONTENDERS = ("ours", "quix", "faust", "relay")
 STEADY_RATE = 500
+QUIX_LINGERS_MS = (0, 10)
 
 
 def throughputs(broker: Broker, events: list[Event], repeats: int) -> dict[str, list[float]]:
@@ -34,16 +45,32 @@ def throughputs(broker: Broker, events: list[Event], repeats: int) -> dict[str, 
     return rates
 
 
+def latency_runs(
+    broker: Broker, events: list[Event], busy_rate: int, repeats: int, seconds: float
+) -> dict[tuple[str, int], list[Latency]]:
+    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
+    found = defaultdict(list)
+    for _ in range(repeats):
+        for contender in CONTENDERS:
+            loads = [STEADY_RATE] if contender == "faust" else [STEADY_RATE, busy_rate]
+            lingers = QUIX_LINGERS_MS if contender == "quix" else [0]
+            tries = [latencies(broker, contender, events, loads, seconds, ms) for ms in lingers]
+            for load, results in zip(loads, zip(*tries, strict=True), strict=True):
+                found[contender, load].append(Latency(*map(min, zip(*results, strict=True))))
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=40_000)
     parser.add_argument("--conversations", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=6, help="the length of each latency run")
+    parser.add_argument("--seconds", type=float, default=5, help="the length of each latency run")
     options = parser.parse_args()
     events = calls(options.events, options.conversations)
 
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        warm_up(broker, events)
         rates = throughputs(broker, events, options.repeats)
         print("| one worker | events/s: median (range) |\n| --- | --- |")
         for name, values in rates.items():
@@ -52,18 +79,14 @@ def main() -> None:
 
         top = {name: median(values) for name, values in rates.items()}
         busy_rate = round(0.8 * top["quix"])
-        middle, p99 = {}, {}
-        print("| latency | events/s | median, ms | p99, ms |\n| --- | --- | --- | --- |")
-        for contender in CONTENDERS:
-            loads = [STEADY_RATE, busy_rate] if contender != "faust" else [STEADY_RATE]
-            found = latencies(broker, contender, events, loads * options.repeats, options.seconds)
-            for place, load in enumerate(loads):
-                medians, tails = zip(*found[place :: len(loads)], strict=True)
-                middle[contender, load], p99[contender, load] = median(medians), median(tails)
-                print(
-                    f"| {contender} | {load:,} | {spread(medians, 2)} | {spread(tails, 2)} |",
-                    flush=True,
-                )
+        found = latency_runs(broker, events, busy_rate, options.repeats, options.seconds)
+
+    middle, p99 = {}, {}
+    print("| latency | events/s | median, ms | p99, ms |\n| --- | --- | --- | --- |")
+    for (contender, load), runs in found.items():
+        medians, tails = zip(*runs, strict=True)
+        middle[contender, load], p99[contender, load] = median(medians), median(tails)
+        print(f"| {contender} | {load:,} | {spread(medians, 2)} | {spread(tails, 2)} |")
 
     ratios = {f"vs_{name}": top["ours"] / top[name] for name in ("quix", "faust", "engine")} | {
         "median_vs_relay": middle["ours", STEADY_RATE] / middle["relay", STEADY_RATE],

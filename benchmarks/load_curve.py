@@ -5,7 +5,7 @@ import tempfile
 
 from matplotlib.figure import Figure
 
-from benchmarks.measure import latencies
+from benchmarks.measure import latencies, warm_up
 from tests.harness.processes import Broker
 from tests.harness.traffic import calls
 
@@ -23,6 +23,7 @@ def main(path: str) -> None:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     panels = figure.subplots(1, 2, sharey=True)
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        warm_up(broker, events)
         for contender, loads in LOADS.items():
             found = latencies(broker, contender, events, loads, SECONDS)
             for load, latency in zip(loads, found, strict=True):

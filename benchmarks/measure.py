@@ -46,7 +46,8 @@ def prepared(broker: Broker) -> Iterator[Deployment]:
     broker.delete(*(topic for topic in broker.topics() if deployment.name in topic))
 
 
-def start(contender: str, deployment: Deployment, for_latency: bool = False) -> None:
+def start(contender: str, deployment: Deployment, linger_ms: int = 50) -> None:
+    """Only Quix Streams takes `linger_ms`."""
     if contender == "ours":
         deployment.worker(ready=False)
         return
@@ -56,7 +57,7 @@ def start(contender: str, deployment: Deployment, for_latency: bool = False) -> 
         deployment.input,
         deployment.labels,
         folder,
-        0 if for_latency else 50,
+        linger_ms,
     )
     command = sys.executable, "-m", f"benchmarks.peers.{_PEERS[contender]}", *arguments
     deployment.workers.append(Process(command, f"{folder}.log"))
@@ -124,10 +125,15 @@ def latency(
 
 
 def latencies(
-    broker: Broker, contender: str, events: Sequence[Event], rates: Sequence[float], seconds: float
+    broker: Broker,
+    contender: str,
+    events: Sequence[Event],
+    rates: Sequence[float],
+    seconds: float,
+    linger_ms: int = 0,
 ) -> list[Latency]:
     with prepared(broker) as deployment:
-        start(contender, deployment, for_latency=True)
+        start(contender, deployment, linger_ms)
         Publisher(broker.config, deployment.input).events(
             [e | {"meta": (0, 0.0)} for e in events[:2000]]
         )
@@ -136,6 +142,11 @@ def latencies(
         found = [latency(deployment, reader, events[: int(rate * seconds)], rate) for rate in rates]
         reader.consumer.close()
         return found
+
+
+def warm_up(broker: Broker, events: Sequence[Event]) -> None:
+    """Until Java has compiled the broker, whoever is timed first looks several times slower."""
+    latencies(broker, "relay", events, [1000] * 3, 5)
 
 
 def spread(values: Sequence[float], digits: int = 0) -> str:

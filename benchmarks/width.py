@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from benchmarks.measure import Event, drain_rate, prepared
+from benchmarks.measure import Event, drain_rate, prepared, warm_up
 from stream_tagger import Tagger
 from tests.harness.processes import COMMAND, Broker
 from tests.harness.traffic import Publisher, calls
@@ -105,6 +105,7 @@ def main() -> None:
         print(f"| `tag`, a million lines | {tag_seconds(path, events, 20):.0f} s |")
         print("\n| on Kafka | messages/s |\n| --- | --- |")
         with Broker(folder) as broker:
+            warm_up(broker, events)
             for case in cases():
                 print(f"| {case.name} | {on_kafka(broker, case):,.0f} |", flush=True)
 

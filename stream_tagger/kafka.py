@@ -4,6 +4,7 @@ Every use of aiokafka's private parts is here. Its version is pinned, and tests/
 """
 
 import asyncio
+import codecs
 import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import KafkaError
 
 from stream_tagger.connection import Connection
@@ -82,3 +84,21 @@ def generation(consumer: AIOKafkaConsumer) -> int:
 def raise_group_error(consumer: AIOKafkaConsumer) -> None:
     """Raise what kept the consumer from joining its group; otherwise only a poll would."""
     consumer._coordinator.check_errors()
+
+
+def accept_any_header_name() -> None:
+    """Otherwise one header name that is not UTF-8 fails every fetch of its partition, for ever.
+
+    aiokafka decodes the names in compiled code, so the only way in is the codec's error handler.
+    It is swapped only while records are unpacked, when nothing else runs.
+    """
+    unpack = FetchResult.getall
+
+    def lenient(result: FetchResult, max_records: int | None = None) -> object:
+        codecs.register_error("strict", codecs.replace_errors)
+        try:
+            return unpack(result, max_records)
+        finally:
+            codecs.register_error("strict", codecs.strict_errors)
+
+    FetchResult.getall = lenient

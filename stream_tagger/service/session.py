@@ -51,7 +51,6 @@ class Shared:
     format: Format
     group_topics: dict[str, str]
     metrics: Metrics
-    agent: Agent
     stopping: asyncio.Event
 
 
@@ -93,7 +92,9 @@ async def open_session(shared: Shared) -> AsyncIterator["Session"]:
             settings, admin, consumer, outbox, changelog, shared.metrics.note_progress
         )
         stack.callback(owned.abandon)
-        yield Session(shared, consumer, outbox, owned)
+        session = Session(shared, consumer, outbox, owned)
+        async with session.agent.running():
+            yield session
 
 
 class Session(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -111,6 +112,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self._processor = Processor(
             shared.engine, shared.format, self._router, outputs, shared.settings.idle_ms
         )
+        self.agent = Agent(self._processor, outbox)
         self._assignments: asyncio.Queue[set[TopicPartition]] = asyncio.Queue()
         self._released = asyncio.Event()
         self._released.set()
@@ -210,8 +212,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             while len(batch) > 1 and sum(r.serialized_value_size for r in batch) > _BATCH_BYTES:
                 del batch[len(batch) // 2 :]
             start += len(batch)
-            await self._shared.agent.process(self._processor, batch)
-            await self._outbox.send()
+            await self.agent.process(batch)
             self._checkpoint_if_due()
 
     async def _apply_inboxes(self) -> None:

@@ -13,7 +13,7 @@ from stream_tagger.engine import Engine
 from stream_tagger.errors import BrokerError, StateError
 from stream_tagger.formats import load_format
 from stream_tagger.groups import GROUPS
-from stream_tagger.service.agent import running_agent
+from stream_tagger.kafka import accept_any_header_name
 from stream_tagger.service.http import serving_http
 from stream_tagger.service.logs import report_fault
 from stream_tagger.service.metrics import Metrics
@@ -32,6 +32,7 @@ async def run_worker(settings: Settings) -> None:
     engine = Engine(settings.model, split=not settings.no_split)
     group_topics = settings.group_topics(list(dict.fromkeys([*GROUPS, *engine.groups])))
     settings.connection.client_options()  # refuses bad settings before anything starts
+    accept_any_header_name()
     metrics, stopping = Metrics(engine), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -40,12 +41,11 @@ async def run_worker(settings: Settings) -> None:
             await stack.enter_async_context(
                 serving_http(metrics, settings.http_host, settings.http_port)
             )
-        agent = await stack.enter_async_context(running_agent())
         # Batches make no cycles, so rare collections that skip start-up's objects are enough.
         gc.freeze()
         gc.set_threshold(50_000)
         shared = Shared(
-            settings, engine, load_format(settings.format), group_topics, metrics, agent, stopping
+            settings, engine, load_format(settings.format), group_topics, metrics, stopping
         )
         await _keep_serving(shared)
     logger.info("stopped")

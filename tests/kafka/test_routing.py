@@ -1,10 +1,12 @@
 """One conversation has one state wherever its records land."""
 
+import sys
 import time
 
 import pytest
 from confluent_kafka.admin import NewPartitions
 
+from tests.harness.processes import wait_for
 from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 
@@ -41,7 +43,7 @@ def test_two_partitioners_two_workers_and_a_kill(deployment, broker):
     ]
     publishers = {
         "agent": Publisher(broker.config, deployment.input),
-        "caller": Publisher(broker, deployment.input, "consistent_random"),
+        "caller": Publisher(broker.config, deployment.input, "consistent_random"),
     }
     for number, event in enumerate(events):
         publishers[event["speaker"]].send(event, event["conversation_id"])
@@ -85,3 +87,23 @@ def test_adding_partitions_keeps_every_context(deployment, broker):
     labels += reader.values(1000)
     assert {label["id"].split("-")[0] for label in labels} == set("0123456")
     assert by_conversation(labels) == offline(events)
+
+
+def test_a_partition_goes_direct_again_once_the_strays_stop(deployment, broker):
+    soon = (
+        "from stream_tagger.service import partition; partition._QUIET_MS = 500;"
+        "from stream_tagger.cli import main; main()"
+    )
+    worker, events = deployment.worker(command=[sys.executable, "-c", soon]), calls(900, 30)
+    reader = Reader(broker, deployment.labels)
+    Publisher(broker.config, deployment.input, "consistent_random").events(events[:300])
+    labels = reader.distinct(300)
+    wait_for(lambda: worker.metric("routed_partitions") == 0, "the direct route")
+    forwarded = worker.metric("forwarded_total")
+    Publisher(broker.config, deployment.input).events(events[300:600])
+    labels += reader.distinct(300)
+    assert worker.metric("forwarded_total") == forwarded > 0
+    assert worker.stop() == 0
+    deployment.worker()
+    Publisher(broker.config, deployment.input).events(events[600:])
+    assert by_conversation(labels + reader.distinct(300)) == offline(events)

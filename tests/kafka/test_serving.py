@@ -1,8 +1,11 @@
+import asyncio
 import base64
 import json
 import time
 
 import msgspec
+from aiokafka import AIOKafkaProducer
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from confluent_kafka.admin import ConfigResource
 
 from stream_tagger_training.corpora import load_corpus
@@ -223,3 +226,24 @@ def test_aborted_transactions_get_no_label(deployment, broker):
     assert [label["text"] for label in Reader(broker, deployment.labels).values(1)] == ["committed"]
     time.sleep(1.5)
     wait_for(lambda: worker.metric("lag") == 0, "the lag to pass the transaction's marker", 10)
+
+
+def test_a_header_name_that_is_not_utf8_stalls_nothing(broker, deployment):
+    """The broker lets it in, and C and Go producers can send it."""
+
+    class Undecodable(str):
+        def encode(self, *_):
+            return b"\xff\xfe"
+
+    async def publish():
+        async with AIOKafkaProducer(bootstrap_servers=broker.address) as producer:
+            batch = producer.create_batch()
+            batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, 0, 10_000)
+            for headers in ([(Undecodable("ab"), b"x"), ("speaker", b"Ann")], []):
+                batch.append(timestamp=None, key=b"a", value=b'{"text": "hi"}', headers=headers)
+            await producer.send_batch(batch, deployment.input, partition=0)
+
+    deployment.worker()
+    asyncio.run(publish())
+    labels = Reader(broker, deployment.labels).records(2, seconds=10)
+    assert [json.loads(label.value())["speaker"] for label in labels] == ["Ann", None]
