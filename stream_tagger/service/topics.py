@@ -31,6 +31,8 @@ def _state_config(settings: Settings) -> dict[str, str]:
         "segment.bytes": str(16 * 2**20),
         "segment.ms": str(min(max(settings.idle_ms, 1000), 600_000)),
         "min.cleanable.dirty.ratio": "0.2",
+        # Tombstones are too small to reach that ratio by themselves.
+        "max.compaction.lag.ms": str(settings.idle_ms),
         # Until a deleted conversation would have expired, its tombstone outranks late writes.
         "delete.retention.ms": str(settings.idle_ms),
     }

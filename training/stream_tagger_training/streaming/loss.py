@@ -21,6 +21,21 @@ def act_targets(targets: Tensor, batch: Batch, opens_act: Tensor) -> Tensor:
     )
 
 
+def _share_of_acts(targets: Tensor, batch: Batch, opens_act: Tensor) -> Tensor:
+    """Give every reference act the same weight, shared among the segments that hold its words.
+
+    By words, a short answer or false start would be outweighed by the pieces of long statements.
+    """
+    _, acts, lengths = batch.utterance.unique(return_inverse=True, return_counts=True)
+    return functional.embedding_bag(
+        batch.utterance,
+        targets,
+        opens_act.nonzero()[:, 0],
+        mode="sum",
+        per_sample_weights=1 / lengths[acts],
+    )
+
+
 class Loss:
     def __init__(
         self, settings: Streaming, tags: list[Tag], targets: Tensor, first_known: int
@@ -40,7 +55,7 @@ class Loss:
         opens_act = network.found_acts(batch, words) if own_boundaries else batch.opens_act
         logits, next_logits = network.label_acts(batch, words, opens_act)
         targets = act_targets(self._targets, batch, opens_act)
-        loss = functional.cross_entropy(logits, targets)
+        loss = functional.cross_entropy(logits, _share_of_acts(self._targets, batch, opens_act))
 
         follows = (batch.turn[opens_act] != turns.OPENS).roll(-1)
         next_loss = functional.cross_entropy(next_logits, targets.roll(-1, 0), reduction="none")
