@@ -10,7 +10,7 @@ from stream_tagger.events import Utterance
 from stream_tagger.files.source import Found, numbered_lines
 from stream_tagger.files.turn_lines import split_speaker
 
-_CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,15}(?:[.,]\d*)?)")
+_CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,15}(?:[.,]\d*)?(?:[eE][+-]?0?\d)?)")
 _TIMING = re.compile(r"([\d:.,]+)\s*-->\s*([\d:.,]+)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 _TAG = re.compile(r"</?(?:[biuvc]|font|lang|ruby|rt)(?:[\s.][^<>]*)?>|<[\d:.]+>|\{\\an\d\}")
@@ -62,7 +62,7 @@ def _turns(body: list[str]) -> Iterator[tuple[str | None, str]]:
     if words := _plain(unvoiced):
         yield split_speaker(words)
     for name, words in zip(voiced[::2], voiced[1::2], strict=True):
-        yield _plain(name) or None, _plain(words)
+        yield " ".join(_plain(name).split()) or None, _plain(words)
 
 
 def _plain(marked_up: str) -> str:

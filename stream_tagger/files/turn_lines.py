@@ -30,7 +30,7 @@ def split_speaker(line: str) -> tuple[str | None, str]:
             "you",
             "I",
         ):
-            return named[1].strip(), named[2]
+            return " ".join(words), named[2]
     return None, line
 
 

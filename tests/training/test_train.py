@@ -205,6 +205,7 @@ def _rows(conversations, **extra):
         ([{"conversation_id": 1, "speaker": 0, "text": "hi"}], "no `act` column"),
         (_rows(5, act=""), "line 1: `act` is empty"),
         (_rows(5, act="same"), "two different acts"),
+        (_rows(5, act="Yes") + _rows(5, act="yes"), "differ only in case"),
         (_rows(5, split="train"), "dev split"),
     ],
 )

@@ -70,7 +70,7 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     language_model_weight: Weight = 0.0
     missed_refusal_weight: Weight = 0.0
     """An extra loss for probability given to a backchannel where the act denies or holds."""
-    boundary_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.25
+    boundary_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.35
     question_bias: float = 0.0
     """Added to the logits of questions when splitting: a missed one goes unanswered."""
     styles: Styles = Styles()

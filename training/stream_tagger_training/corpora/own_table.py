@@ -28,13 +28,19 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
     rows: defaultdict[str, list[Row]] = defaultdict(list)
     chosen_splits: dict[str, str] = {}
     listed_groups: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for line, record in _records(path):
         if not record["text"]:
             continue
         for column in ("conversation_id", "act"):
             if not record[column]:
                 raise CorpusError(f"{path}, line {line}: `{column}` is empty")
-        conversation, act = record["conversation_id"], record["act"]
+        conversation, act = record["conversation_id"], unicodedata.normalize("NFKC", record["act"])
+        if (earlier := spellings.setdefault(act.casefold(), act)) != act:
+            raise CorpusError(
+                f"{path}, line {line}: the acts {act!r} and {earlier!r} differ only in case: "
+                "spell them alike, or rename one"
+            )
         rows[conversation].append(Row(record["speaker"], record["text"], act))
         if (group := record.get("group")) and listed_groups.setdefault(act, group) != group:
             raise CorpusError(f"{path}, line {line}: the act {act!r} is in two groups")

@@ -65,6 +65,8 @@ def repunctuate(marks: Ints, ends_act: Flags, ends_event: Flags, rng: np.random.
     )
     marks = np.where(ends_event & plain & some(rng.choice([0.3, 0.9, 1])), FULL_STOP, marks)
     marks = np.where(~plain & some(rng.choice([0.05, 0.3, 1], p=[0.5, 0.3, 0.2])), FULL_STOP, marks)
+    # Some mark only the end of a final.
+    marks = np.where(~ends_event & some(rng.choice([0, 1], p=[0.8, 0.2])), NO_MARK, marks)
     return np.where(~ends_act & some(0.01), FULL_STOP, marks)
 
 
