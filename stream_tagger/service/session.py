@@ -57,7 +57,9 @@ class Shared:
 @asynccontextmanager
 async def open_session(shared: Shared) -> AsyncIterator["Session"]:
     settings, connection = shared.settings, shared.settings.connection
-    options = connection.client_options()
+    # A request that is lost as a broker goes down would otherwise hold labels up for 40 s.
+    patience_ms = int(settings.session_seconds * 1000) + 2000
+    options = connection.client_options() | {"request_timeout_ms": patience_ms}
     async with AsyncExitStack() as stack:
         admin = await stack.enter_async_context(started(AIOKafkaAdminClient(**options), connection))
         topics = await prepare_topics(admin, settings, shared.group_topics.values())
