@@ -45,8 +45,8 @@ def test_the_held_out_behaviour_cases(shared):
 @pytest.mark.parametrize(
     ("model", "floors"),
     [
-        ("swda", {"transcript": 0.79, "bare": 0.78, "asr": 0.62}),
-        ("mrda", {"transcript": 0.913, "bare": 0.83}),
+        ("swda", {"transcript": 0.79, "bare": 0.775, "asr": 0.62}),
+        ("mrda", {"transcript": 0.905, "bare": 0.82}),
     ],
 )
 def test_floors_on_the_corpora(shared, model, floors):

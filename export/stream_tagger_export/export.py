@@ -52,7 +52,7 @@ def export(run_folder: Path, out: Path) -> float:
 def record_scores(folder: Path, result: Evaluation) -> None:
     metadata = read_metadata(folder)
     metadata.scores = {
-        f"{result.split_of(condition)} {condition}": round(scores.accuracy, 4)
+        f"{result.split_of(condition)} {condition}": round(scores.accuracy, 5)
         for condition, scores in result.scores.items()
     }
     _write_metadata(folder, metadata)

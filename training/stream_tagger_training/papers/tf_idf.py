@@ -32,7 +32,8 @@ def train(settings: TfIdf, corpus: Corpus, seed: int) -> Fitted:
         forest = RandomForestClassifier(settings.trees, min_samples_split=10, random_state=seed)
         weights |= _trees(forest.fit(features, acts))
     elif settings.classifier == "svm":
-        svm = LinearSVC(random_state=seed).fit(features, acts)
+        # The primal solver, which is the default here, takes over ten minutes on SwDA.
+        svm = LinearSVC(dual=True, random_state=seed).fit(features, acts)
         rows, intercepts = svm.coef_, svm.intercept_
         if len(svm.classes_) == 2:  # one row of weights tells two classes apart
             rows, intercepts = np.r_[-rows, rows], np.r_[-intercepts, intercepts]
