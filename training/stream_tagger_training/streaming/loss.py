@@ -26,7 +26,7 @@ def _share_of_acts(targets: Tensor, batch: Batch, opens_act: Tensor) -> Tensor:
 
     By words, a short answer or false start would be outweighed by the pieces of long statements.
     """
-    _, acts, lengths = batch.utterance.unique(return_inverse=True, return_counts=True)
+    _, acts, lengths = torch.unique(batch.utterance, return_inverse=True, return_counts=True)
     return functional.embedding_bag(
         batch.utterance,
         targets,
