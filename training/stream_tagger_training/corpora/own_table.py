@@ -54,7 +54,9 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
 
     calls = [Conversation(*call) for call in rows.items()]
     acts = sorted({row.act for call in calls for row in call.rows})
-    tags = [_tag(act, listed_groups | groups) for act in acts]
+    # A user's "no" is not SwDA's tag of that name, unless most of their acts are SwDA's too.
+    borrowed = _KNOWN_TAGS if 2 * len(_KNOWN_TAGS.keys() & acts) > len(acts) else {}
+    tags = [_grouped(borrowed.get(act, Tag(act, act, act)), listed_groups | groups) for act in acts]
     splits = (
         {"train": [], "dev": [], "test": calls} if whole else _split(path, calls, chosen_splits)
     )
@@ -88,13 +90,11 @@ def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             )
 
 
-def _tag(act: str, groups: dict[str, str]) -> Tag:
-    """An act with no group keeps its corpus's, or else is a group of its own."""
-    known = _KNOWN_TAGS.get(act, Tag(act, act, act))
+def _grouped(tag: Tag, groups: dict[str, str]) -> Tag:
     # A group ends a topic's name, so it takes only the characters that Kafka allows.
-    plain = unicodedata.normalize("NFKD", groups.get(act, known.group)).encode("ascii", "ignore")
+    plain = unicodedata.normalize("NFKD", groups.get(tag.act, tag.group)).encode("ascii", "ignore")
     group = re.sub(r"[^a-z0-9_]+", "-", plain.decode().lower()).strip("-")[:64]
-    return Tag(act, known.name, group if group not in ("", "interim") else "other")
+    return Tag(tag.act, tag.name, group if group not in ("", "interim") else "other")
 
 
 def _split(
