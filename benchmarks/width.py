@@ -38,7 +38,7 @@ def cases() -> Iterator[Case]:
     yield Case("100,000 conversations", _keyed(calls(150_000, 100_000)))
     hot = [event | {"conversation_id": "hot"} if n % 2 else event for n, event in enumerate(usual)]
     yield Case("one hot conversation has half the events", _keyed(hot))
-    words = " ".join(event["text"] for event in usual).split() * 2
+    words = " ".join(event["text"] for event in usual).split() * 3
     long = [
         event | {"text": " ".join(words[n * 1000 : (n + 1) * 1000])}
         for n, event in enumerate(usual[:500])
