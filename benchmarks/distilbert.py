@@ -31,7 +31,7 @@ def export(folder: Path) -> dict[str, Path]:
         model.eval(),
         (example, example.tril()),
         paths["float32"],
-        input_names=INPUTS,
+        input_names=list(INPUTS),
         dynamic_axes=axes,
         dynamo=False,
     )
