@@ -107,7 +107,7 @@ def test_a_table_becomes_a_served_model_with_its_own_groups(
         "evaluate", "--model", out, "--data", own_table, "--json", "--html", report
     ).lines
     assert (
-        round(scores["conditions"]["transcript"]["accuracy"], 4)
+        round(scores["conditions"]["transcript"]["accuracy"], 5)
         == read_bundle(out).metadata.scores["test transcript"]
     )
     assert "Confusion matrix" in report.read_text() and "http" not in report.read_text()
