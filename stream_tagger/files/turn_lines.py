@@ -10,6 +10,7 @@ from stream_tagger.files.source import Found, numbered_lines
 _TIME_STAMP = re.compile(r"[\[(]\d[\d:.,]*[\])]\s*|\d+:\d\d:\d\d[\d.,]*\s+")
 _NAMED = re.compile(r"([^:：?!\"]{1,60}?)\s?[:：](?![\d/])\s*(.*)", re.DOTALL)
 _LONGEST_NAME_WORDS = 6
+_PRONOUN_NAMES = ("You", "you", "I")
 _SPEECH = re.compile(
     r"(?:^|\s)(?:i|you|we|it|is|are|was|this|that|so|okay|well|look|listen|note|remember|said"
     r"|question|thing|example|yes|no|yeah)(?:['’,\s]|$)",
@@ -25,11 +26,8 @@ def split_speaker(line: str) -> tuple[str | None, str]:
         capitalised = (
             len(words) <= _LONGEST_NAME_WORDS and not named[1].split(" (")[0].split()[-1].islower()
         )
-        if ((short or capitalised) and not _SPEECH.search(named[1])) or named[1] in (
-            "You",
-            "you",
-            "I",
-        ):
+        like_a_name = (short or capitalised) and not _SPEECH.search(named[1])
+        if like_a_name or named[1] in _PRONOUN_NAMES:
             return " ".join(words), named[2]
     return None, line
 
