@@ -3,19 +3,27 @@
 from collections import Counter
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from stream_tagger import turns
 from stream_tagger.bundle import read_bundle
 from stream_tagger.events import Utterance
 from stream_tagger.groups import urgency
-from stream_tagger.labels import Label, Next, Segment
+from stream_tagger.labels import Answer, Label, Next, Segment
 from stream_tagger.model import Acts, Floats, Model
 from stream_tagger.state import State, final_digest, with_final
 from stream_tagger.text import spans
 
-Entry = tuple[Utterance, State, str, str]
-"""An event, its conversation's state, its conversation's id and the id for its label."""
+
+class Entry(msgspec.Struct, gc=False):
+    """An event to label, with the state of its conversation."""
+
+    event: Utterance
+    state: State
+    conversation_id: str
+    label_id: str
+
 
 _Admitted = tuple[Entry, str, int, int]
 """An entry with its text, its kind of turn and its `seq`."""
@@ -49,7 +57,7 @@ class Engine:
         """Drop empty and repeated events, and move all of the state but the hidden part."""
         admitted = []
         for entry in entries:
-            event, state, _, _ = entry
+            event, state = entry.event, entry.state
             text, speaker = event.text, event.speaker
             if not text or text.isspace():
                 self.counts["empty"] += text is not None
@@ -87,7 +95,8 @@ class Engine:
         rounds: list[list[tuple[list[int], State, bool]]] = [[]]
         progress: dict[int, tuple[int, list[int] | None]] = {}
         kinds = [turns.CONTINUES] * len(acts.first_tokens)
-        for ((event, state, _, _), _, turn, _), rows in zip(admitted, acts.rows, strict=True):
+        for (entry, _, turn, _), rows in zip(admitted, acts.rows, strict=True):
+            event, state = entry.event, entry.state
             kinds[rows[0]] = turn
             depth, finals = progress.get(id(state), (0, None))
             if finals and event.final:
@@ -126,7 +135,7 @@ class Engine:
 
         labels = []
         for (entry, text, _, seq), rows in zip(admitted, acts.rows, strict=True):
-            event, _, conversation_id, label_id = entry
+            event, conversation_id, label_id = entry.event, entry.conversation_id, entry.label_id
             if event.context_only:
                 continue
             last = rows[-1]
@@ -152,6 +161,13 @@ class Engine:
                     segments,
                     Next(self.groups[next_groups[last]], next_confidence[last]),
                     self.model_id,
+                    Answer("yes" if top.group == "affirm" else "no", top.group_confidence)
+                    if top.group in ("affirm", "deny")
+                    else None,
+                    1 - top.group_confidence
+                    if top.group in ("backchannel", "other", "fragment")
+                    else top.group_confidence,
+                    None,
                     # Recognisers redact finals only.
                     text if event.final else None,
                     event.utterance_id,

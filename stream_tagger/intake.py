@@ -33,7 +33,7 @@ def take_in(
         if message.speaker is None:
             message.speaker = speaker
         if not message.end_of_conversation:
-            entries.append((message, state, conversation_id, record_id))
+            entries.append(Entry(message, state, conversation_id, record_id))
             return
         events = [*form.release(state.held), message]
         state.ended = True
@@ -46,5 +46,5 @@ def take_in(
         state.held = held
     for number, event in enumerate(events):
         entries.append(
-            (event, state, conversation_id, f"{record_id}.{number}" if number else record_id)
+            Entry(event, state, conversation_id, f"{record_id}.{number}" if number else record_id)
         )

@@ -1,6 +1,6 @@
 """What comes out: labels and dead letters."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -25,6 +25,13 @@ class Next(msgspec.Struct, gc=False):
     confidence: float
 
 
+class Answer(msgspec.Struct, gc=False):
+    """The yes, no or hedge that a whole turn amounts to."""
+
+    value: Literal["yes", "no", "unsure"]
+    confidence: float
+
+
 class Label(msgspec.Struct, gc=False, omit_defaults=True):
     """The acts of one utterance. The top-level act is the one a listener has to respond to."""
 
@@ -41,6 +48,12 @@ class Label(msgspec.Struct, gc=False, omit_defaults=True):
     segments: list[Segment]
     next: Next
     model: str
+    answer: Answer | None = None
+    """None when the turn is no such answer."""
+    interrupts: float | None = None
+    """The probability that a bot that is speaking should stop."""
+    complete: float | None = None
+    """The probability that the words so far are a finished turn."""
     text: str | None = None
     utterance_id: str | int | None = None
     start: float | None = None

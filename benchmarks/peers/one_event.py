@@ -3,7 +3,7 @@
 import msgspec
 
 from stream_tagger.bundle import DEFAULT_MODEL
-from stream_tagger.engine import Engine
+from stream_tagger.engine import Engine, Entry
 from stream_tagger.formats import EVENTS
 from stream_tagger.state import State, decode_state, encode_state
 
@@ -16,5 +16,5 @@ def label_event(
 ) -> tuple[bytes, bytes]:
     """Give the label and the conversation's new state."""
     state = decode_state(stored) if stored else State()
-    [label] = _engine.label([(EVENTS.decode(value), state, key.decode(), position)])
+    [label] = _engine.label([Entry(EVENTS.decode(value), state, key.decode(), position)])
     return _encode(label), encode_state(state)

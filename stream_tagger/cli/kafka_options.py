@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from stream_tagger.cli.options import setting
-from stream_tagger.connection import Connection, Topics
+from stream_tagger.kafka.connection import Connection, Topics
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = (

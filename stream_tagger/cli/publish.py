@@ -7,10 +7,10 @@ import msgspec
 from stream_tagger.cli import options
 from stream_tagger.cli.input_file import InputFile
 from stream_tagger.cli.kafka_options import kafka_options, run
-from stream_tagger.connection import Connection, Topics
 from stream_tagger.errors import BadInputError
 from stream_tagger.files import FileMessage
 from stream_tagger.intake import conversation_of
+from stream_tagger.kafka.connection import Connection, Topics
 
 _READ_AHEAD = 500
 _LARGEST_RECORD_BYTES = 1_000_000
@@ -47,7 +47,7 @@ def publish(
 
     A recogniser's messages are sent as they are, for workers that run with the same --format.
     """
-    from stream_tagger.client import Client
+    from stream_tagger.kafka.client import Client
 
     source = InputFile(file, chosen_format, conversation)
     if msgpack and source.format not in ("json", "msgpack"):

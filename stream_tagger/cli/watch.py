@@ -5,7 +5,7 @@ import click
 from stream_tagger.cli import options
 from stream_tagger.cli.kafka_options import kafka_options, run
 from stream_tagger.cli.writers import label_writer
-from stream_tagger.connection import Connection, Topics
+from stream_tagger.kafka.connection import Connection, Topics
 
 
 @click.command()
@@ -33,7 +33,7 @@ def watch(
     topics: Topics,
 ) -> None:
     """Follow the labels live, until Ctrl-C."""
-    from stream_tagger.client import Client
+    from stream_tagger.kafka.client import Client
 
     async def follow() -> None:
         async with Client(connection, topics=topics) as client:

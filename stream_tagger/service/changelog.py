@@ -9,9 +9,9 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 
-from stream_tagger.connection import Connection
 from stream_tagger.errors import NewerStateError, StateError
-from stream_tagger.kafka import started
+from stream_tagger.kafka.connection import Connection
+from stream_tagger.kafka.lifecycle import started
 from stream_tagger.service.metrics import Metrics
 from stream_tagger.service.outbox import Outbox
 from stream_tagger.service.table import Stored, Table, Tombstone

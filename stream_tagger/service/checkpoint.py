@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError
 from aiokafka.structs import OffsetAndMetadata
 
-from stream_tagger.kafka import generation
+from stream_tagger.kafka.lifecycle import generation
 from stream_tagger.service.changelog import Changelog
 from stream_tagger.service.outbox import acknowledged
 from stream_tagger.service.table import Changes

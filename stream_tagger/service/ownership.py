@@ -8,7 +8,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.structs import OffsetAndMetadata
 
 from stream_tagger.errors import StateError
-from stream_tagger.kafka import generation
+from stream_tagger.kafka.lifecycle import generation
 from stream_tagger.service.changelog import Changelog
 from stream_tagger.service.checkpoint import Checkpoint
 from stream_tagger.service.outbox import Outbox

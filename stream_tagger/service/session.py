@@ -21,7 +21,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from stream_tagger.engine import Engine
 from stream_tagger.formats import Format
-from stream_tagger.kafka import raise_group_error, started
+from stream_tagger.kafka.lifecycle import raise_group_error, started
 from stream_tagger.service.agent import Agent
 from stream_tagger.service.assignor import SameNumberAssignor
 from stream_tagger.service.changelog import Changelog

@@ -3,8 +3,8 @@
 import re
 from dataclasses import astuple, dataclass
 
-from stream_tagger.connection import Connection, Topics
 from stream_tagger.errors import StreamTaggerError
+from stream_tagger.kafka.connection import Connection, Topics
 
 
 @dataclass(frozen=True)

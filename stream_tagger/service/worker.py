@@ -13,7 +13,7 @@ from stream_tagger.engine import Engine
 from stream_tagger.errors import BrokerError, StateError
 from stream_tagger.formats import load_format
 from stream_tagger.groups import GROUPS
-from stream_tagger.kafka import accept_any_header_name
+from stream_tagger.kafka.lifecycle import accept_any_header_name
 from stream_tagger.service.http import serving_http
 from stream_tagger.service.logs import report_fault
 from stream_tagger.service.metrics import Metrics

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-from stream_tagger.engine import Engine
+from stream_tagger.engine import Engine, Entry
 from stream_tagger.events import Utterance
 from stream_tagger.labels import Label, Segment
 from stream_tagger.state import State
@@ -31,7 +31,9 @@ class Segmentation(NamedTuple):
 
 def label_call(engine: Engine, events: Iterable[Utterance], reset_state: bool) -> list[Label]:
     state = State()
-    return engine.label([(event, State() if reset_state else state, "", "") for event in events])
+    return engine.label(
+        [Entry(event, State() if reset_state else state, "", "") for event in events]
+    )
 
 
 def _as_given(rows: list[Row], is_bare: bool) -> list[Row]:

@@ -1,0 +1,1 @@
+"""Reaching Kafka: connections, topics, batched sending and the client."""
