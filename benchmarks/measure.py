@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from stream_tagger.bundle import DEFAULT_MODEL
-from stream_tagger.engine import Engine
+from stream_tagger.engine import Engine, Entry
 from stream_tagger.events import Utterance
 from stream_tagger.state import State
 from tests.harness.processes import Broker, Deployment, Process
@@ -83,7 +83,8 @@ def engine_rate(
     """The engine alone: events that are already decoded, and labels that are never encoded."""
     engine, states = Engine(model), {event["conversation_id"]: State() for event in events}
     entries = [
-        (Utterance(**e), states[e["conversation_id"]], e["conversation_id"], "") for e in events
+        Entry(Utterance(**e), states[e["conversation_id"]], e["conversation_id"], "")
+        for e in events
     ]
     engine.label(entries[:batch])
     gc.freeze()

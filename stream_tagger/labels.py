@@ -48,7 +48,8 @@ class Label(msgspec.Struct, gc=False, omit_defaults=True):
     segments: list[Segment]
     next: Next
     model: str
-    answer: Answer | None = None
+    # Unlike a plain default, a factory's None is written out, as null.
+    answer: Answer | None = msgspec.field(default_factory=lambda: None)
     """None when the turn is no such answer."""
     interrupts: float | None = None
     """The probability that a bot that is speaking should stop."""

@@ -7,14 +7,15 @@
 import os
 from collections.abc import Iterator, Sequence, Sized
 from itertools import zip_longest
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import numpy.typing as npt
 
-from stream_tagger.bundle import Bundle
+from stream_tagger import turns
+from stream_tagger.bundle import METADATA_FILE, Bundle
 from stream_tagger.errors import BundleError
-from stream_tagger.text import MARKS
+from stream_tagger.text import MARKS, spans
 from stream_tagger.vocabulary import Vocabulary
 
 # ONNX Runtime reports to its maker unless this is set before it loads.
@@ -30,14 +31,49 @@ Ints = npt.NDArray[np.int64]
 # Padding that costs about as much as one more call, and a size that stays in the CPU's cache.
 _SPARE_PADDING = 32
 _CELLS_A_CALL = 768
+# Long sequences still gain from sharing a call, until its memory matters more.
+_FEWEST_A_CALL = 8
+_MOST_CELLS_A_CALL = 8192
+_CACHED_TEXTS = 16_384
+_LONGEST_CACHED_TEXT = 40
 
 
-class Acts(NamedTuple):
-    vectors: Floats
-    rows: list[list[int]]
-    """For each text, the rows of its acts."""
-    first_tokens: list[int]
-    """For each row, the act's first token in its text."""
+class Reading(msgspec.Struct, gc=False):
+    """What the word level makes of a text. It does not depend on the conversation."""
+
+    vectors: bytes
+    """A float32 vector for each act."""
+    spans: list[tuple[int, int]]
+    words: int
+    known_words: int
+
+
+class Step(msgspec.Struct, gc=False):
+    """One event of a run."""
+
+    reading: Reading
+    turn: int
+    """One of the kinds in `turns`."""
+    row: int = 0
+    """Where its first act lies in the outputs; `Model.follow` sets it."""
+
+
+class Run(msgspec.Struct, gc=False):
+    """Consecutive events of one conversation."""
+
+    steps: list[Step]
+    hidden: bytes
+    """The state before them, which `Model.follow` replaces with the state after them."""
+
+
+class Outputs(msgspec.Struct, gc=False):
+    """The arrays of each call to the context graph. Joined, they have a row for each act."""
+
+    probabilities: list[Floats] = []
+    """Those of the act's tag, then those of the tag to come."""
+    decisions: list[Floats] = []
+    """The columns of `decisions.COLUMNS`; empty for a bundle without those heads."""
+    rows: int = 0
 
 
 class Model:
@@ -49,76 +85,114 @@ class Model:
         self._words = _session(bundle, WORDS_GRAPH)
         self._context = _session(bundle, CONTEXT_GRAPH)
         self._split = np.array(split)
-        state = next(found for found in self._context.get_inputs() if found.name == "state")
-        self.fresh_state = np.zeros(state.shape[1], np.float32).tobytes()
+        self._readings: dict[str, Reading] = {}
+        shapes = {output.name: output.shape for output in self._context.get_outputs()}
+        self._context_outputs = list(shapes)
+        self.has_decisions = "decisions" in shapes
+        self.fresh_state = np.zeros(shapes["next_state"][1], np.float32).tobytes()
+        if shapes["probabilities"][2] not in ("tags", len(bundle.metadata.tags)):
+            raise BundleError(f"{METADATA_FILE} of model {bundle.id} lacks some of its `tags`")
 
-    def read(self, texts: Sequence[str]) -> Acts:
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        """Find and encode the acts of each text. Short texts recur, so they are remembered."""
+        remembered = self._readings
+        unread = [text for text in texts if text not in remembered]
+        fresh = self._read_afresh(unread) if unread else {}
+        readings = [fresh.get(text) or remembered[text] for text in texts]
+        if len(remembered) > _CACHED_TEXTS:
+            remembered.clear()
+        for text, reading in fresh.items():
+            if len(text) <= _LONGEST_CACHED_TEXT:
+                remembered[text] = reading
+        for reading in readings:
+            self.words_read += reading.words
+            self.words_known += reading.known_words
+        return readings
+
+    def _read_afresh(self, texts: list[str]) -> dict[str, Reading]:
+        texts = list(dict.fromkeys(texts))
         tokens = list(map(self._encode, texts))
-        self.words_read += sum(map(len, tokens))
-        vectors = []
-        first_tokens: list[int] = []
-        rows: list[list[int]] = [[] for _ in texts]
+        readings = {}
         for members in _similar_lengths(tokens):
             padded = _padded([tokens[member] for member in members], 0)
-            found, firsts = self._words.run(None, {"tokens": padded, "split": self._split})
-            self.words_known += int(np.count_nonzero(padded >= self._first_known_token))
-            vectors.append(found)
-            owners = iter(members)
-            for first in firsts.tolist():
-                if first == 0:
-                    owned = rows[next(owners)]
-                owned.append(len(first_tokens))
-                first_tokens.append(first)
-        return Acts(
-            vectors[0] if len(vectors) == 1 else np.concatenate(vectors), rows, first_tokens
-        )
+            inputs = {"tokens": padded, "split": self._split}
+            found, first_tokens = self._words.run(["acts", "first_tokens"], inputs)
+            known = np.add.reduce(padded >= self._first_known_token).tolist()
+            vectors, size, firsts = found.tobytes(), found.strides[0], [*first_tokens.tolist(), 0]
+            start = 0
+            for member, known_words in zip(members, known, strict=True):
+                stop, text = firsts.index(0, start + 1), texts[member]
+                readings[text] = Reading(
+                    vectors[start * size : stop * size],
+                    spans(text, firsts[start:stop]),
+                    len(tokens[member]),
+                    known_words,
+                )
+                start = stop
+        return readings
 
-    def follow(
-        self, acts: Floats, turns: Ints, runs: list[list[int]], states: list[bytes], out: Floats
-    ) -> list[bytes]:
-        """Label each run of rows from its state, and give the state after it.
+    def follow(self, runs: list[Run], outputs: Outputs) -> None:
+        """Label each run from its state, and add the results to `outputs`."""
+        kinds = []
+        for run in runs:
+            of_run = []
+            for step in run.steps:
+                of_run.append(step.turn)
+                if (later_acts := len(step.reading.spans) - 1) > 0:
+                    of_run += [turns.CONTINUES] * later_acts
+            kinds.append(of_run)
+        for members in _similar_lengths(kinds):
+            self._follow_together([runs[m] for m in members], [kinds[m] for m in members], outputs)
 
-        `out[row]` gets the probabilities of the act, then those of the act to come.
-        """
-        after = states.copy()
-        size = len(self.fresh_state)
-        for members in _similar_lengths(runs):
-            chosen = [runs[member] for member in members]
-            before = np.frombuffer(b"".join([states[member] for member in members]), np.float32)
-            inputs = {
-                "acts": acts,
-                "turns": turns,
-                "order": _padded(chosen, -1),
-                "split": self._split,
-                "state": before.reshape(len(members), -1),
-            }
-            probabilities, state = self._context.run(None, inputs)
-            out[[row for run in chosen for row in run]] = probabilities
-            joined = state.tobytes()
-            for place, member in enumerate(members):
-                after[member] = joined[place * size : (place + 1) * size]
-        return after
+    def _follow_together(self, runs: list[Run], kinds: list[list[int]], outputs: Outputs) -> None:
+        vectors, order, all_kinds, row = [], [], [], outputs.rows
+        for run, of_run in zip(runs, kinds, strict=True):
+            order.append(range(len(all_kinds), len(all_kinds) + len(of_run)))
+            all_kinds += of_run
+            for step in run.steps:
+                step.row = row
+                row += len(step.reading.spans)
+                vectors.append(step.reading.vectors)
+        inputs = {
+            "acts": _matrix(vectors, len(all_kinds)),
+            "turns": np.array(all_kinds, np.int64),
+            "order": _padded(order, -1),
+            "split": self._split,
+            "state": _matrix([run.hidden for run in runs], len(runs)),
+        }
+        probabilities, state, *decisions = self._context.run(self._context_outputs, inputs)
+        outputs.probabilities.append(probabilities)
+        outputs.decisions += decisions
+        outputs.rows = row
+        joined, size = state.tobytes(), len(self.fresh_state)
+        for place, run in enumerate(runs):
+            run.hidden = joined[place * size : (place + 1) * size]
 
 
 def _similar_lengths(sequences: Sequence[Sized]) -> Iterator[list[int]]:
     """Group the sequences' indices, longest first, so that little padding is computed."""
     lengths = list(map(len, sequences))
     group: list[int] = []
-    longest = padding = 0
+    longest = padding = room = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
         padding += longest - lengths[index]
-        if group and (padding > _SPARE_PADDING or len(group) >= max(_CELLS_A_CALL // longest, 8)):
+        if group and (padding > _SPARE_PADDING or len(group) >= room):
             yield group
             group = []
         if not group:
             longest, padding = lengths[index], 0
+            room = max(_CELLS_A_CALL // longest, min(_FEWEST_A_CALL, _MOST_CELLS_A_CALL // longest))
         group.append(index)
     yield group
 
 
-def _padded(sequences: list[list[int]], padding: int) -> Ints:
+def _padded(sequences: Sequence[Sequence[int]], padding: int) -> Ints:
     """Time runs down the first axis."""
     return np.array(list(zip_longest(*sequences, fillvalue=padding)), np.int64)
+
+
+def _matrix(parts: list[bytes], rows: int) -> Floats:
+    return np.frombuffer(b"".join(parts), np.float32).reshape(rows, -1)
 
 
 def _session(bundle: Bundle, graph: str) -> onnxruntime.InferenceSession:

@@ -20,6 +20,12 @@ _GAP = r"""\s.,;:?!…"'‘’“”„«»´`)\]>{}/\\|~^_=+\-‐‑–—。�
 _IDEOGRAPH = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"[^{_GAP}{_IDEOGRAPH}(\[<¿¡]"
 _JOINT = r"[-‐‑ ]"
+# How recognisers' bracketed notes on sounds begin. Other bracketed words are redactions.
+_SOUNDS = (
+    "laugh|noise|music|cough|silen|blank|breath|sigh|applause|inaudible|unintelligible|indistinct"
+    "|crosstalk|background|static|beep|sneez|sniff|clears|no[ _]speech"
+)
+_LONGEST_WORD = 200
 
 # Recognisers spell vocal answers in many ways. The first match names the word.
 _VOCAL_PAIRS = {
@@ -39,7 +45,7 @@ _SPELLINGS = {
     "yep": r"yup",
     NUMBER: r"[^\d\[<]*\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty",
-    NO_WORDS: r"[\[<(](?:laugh|noise|music|cough|silence|blank|breath|sigh|applause).*",
+    NO_WORDS: rf"[\[<(*](?:{_SOUNDS}).*",
     UNKNOWN: r"[\[<(].*|[*#]+|.+@.+",
 }
 _SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values()))
@@ -48,7 +54,7 @@ _SPELT = tuple(_SPELLINGS)
 _WORD = (
     rf"(?=[aghmnu])(?:{'|'.join(_VOCAL_PAIRS.values())})(?!{_LETTER})"
     rf"|{_LETTER}+(?:(?:['’‘´`.]|(?<=\d)[,:/-](?=\d)){_LETTER}+)*"
-    r"|\[[\w ]{1,40}\]|<\w{1,40}>|\((?:laugh|cough|sigh|inaudible)\w{0,9}\)"
+    rf"|\[[\w ]{{1,40}}\]|<\w{{1,40}}>|\((?:{_SOUNDS})[\w ]{{0,20}}\)"
     rf"|[¿¡{_IDEOGRAPH}]"
 )
 _CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*", re.IGNORECASE)
@@ -78,7 +84,9 @@ def normalise(chunk: str) -> Token:
     """Give the word and the closing mark of one of `chunks`."""
     found = _CHUNK_WORD.match(chunk)
     end = found.end() if found else len(chunk)
-    word = unicodedata.normalize("NFKC", chunk[:end].translate(_APOSTROPHES)).casefold()
+    # Normalising takes quadratic time in a run of combining marks.
+    spelt = chunk[max(end - _LONGEST_WORD, 0) : end]
+    word = unicodedata.normalize("NFKC", spelt.translate(_APOSTROPHES)).casefold()
     gap = chunk[end:].replace("...", "…")
     if spelling := _SPELLING.fullmatch(word):
         word = _SPELT[(spelling.lastindex or 1) - 1]
@@ -102,11 +110,11 @@ def tokenise(text: str) -> list[Token]:
 
 def spans(text: str, first_tokens: Sequence[int]) -> list[tuple[int, int]]:
     """Give the character span of each act, from the index of each act's first token."""
-    cuts = [len(text) - len(text.lstrip())]
-    if len(first_tokens) > 1:
-        starts = [match.start() for match in _CHUNK.finditer(text)]
-        cuts += [_with_opening_marks(text, starts[token]) for token in first_tokens[1:]]
-    cuts.append(len(text))
+    start = len(text) - len(text.lstrip())
+    if len(first_tokens) == 1:
+        return [(start, len(text.rstrip()))]
+    starts = [match.start() for match in _CHUNK.finditer(text)]
+    cuts = [start, *(_with_opening_marks(text, starts[t]) for t in first_tokens[1:]), len(text)]
     return [(start, start + len(text[start:end].rstrip())) for start, end in pairwise(cuts)]
 
 

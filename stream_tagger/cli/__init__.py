@@ -8,7 +8,7 @@ import click
 from stream_tagger.errors import StreamTaggerError
 
 _COMMANDS = (
-    *("tag", "serve", "publish", "watch", "schema"),
+    *("tag", "serve", "web", "publish", "watch", "schema"),
     *("models", "corpus", "train", "export", "evaluate", "reproduce"),
 )
 _TRAIN_EXTRA = {

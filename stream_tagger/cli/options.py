@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from stream_tagger.bundle import DEFAULT_MODEL
+from stream_tagger.bundle import DEFAULT_MODEL, locate, read_metadata
 from stream_tagger.files import FILE_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -35,6 +35,13 @@ output = click.option(
     show_default="a table on a terminal, otherwise jsonl",
     help="How to write the labels.",
 )
+
+
+def note_licence(model: str) -> None:
+    """Say so, on standard error, if the model may not be used commercially."""
+    metadata = read_metadata(locate(model))
+    if metadata.non_commercial:
+        click.echo(f"note: the {metadata.name} model is not for commercial use", err=True)
 
 
 def transcript_file(command: Command) -> Command:

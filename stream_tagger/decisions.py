@@ -1,0 +1,27 @@
+"""The decisions that a dialogue manager needs: their columns, and how acts stand in for them."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from stream_tagger.groups import HEDGES
+from stream_tagger.labels import Answer, Segment
+
+ANSWERS: Final = (None, "yes", "no", "unsure")
+COLUMNS = (*ANSWERS, "interrupts", "complete", "waiting")
+"""A bundle's `decisions` output. `waiting` says that a hold in the turn is not yet over."""
+
+SURE_OF_YES = 0.6
+"""A wrong yes is the worst error, so being the likeliest answer is not enough for one."""
+
+
+def answer_from_acts(segments: Sequence[Segment]) -> Answer | None:
+    """Give the answer of a bundle that has no head for it. A refusal or a hedge undoes a yes."""
+    answer = None
+    for segment in segments:
+        if segment.group == "deny":
+            return Answer("no", segment.group_confidence)
+        if segment.act in HEDGES:
+            answer = Answer("unsure", segment.confidence)
+        elif segment.group == "affirm" and not answer and segment.group_confidence >= SURE_OF_YES:
+            answer = Answer("yes", segment.group_confidence)
+    return answer
