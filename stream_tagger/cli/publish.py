@@ -13,7 +13,6 @@ from stream_tagger.intake import conversation_of
 from stream_tagger.kafka.connection import Connection, Topics
 
 _READ_AHEAD = 500
-_LARGEST_RECORD_BYTES = 1_000_000
 
 _Chunk = list[tuple[int, FileMessage]]
 
@@ -63,18 +62,16 @@ def publish(
             began = loop.time()
             while isinstance(chunk := await chunks.get(), list):
                 for line, (message, payload) in chunk:
-                    if len(payload) > _LARGEST_RECORD_BYTES:
-                        source.refuse(
-                            line,
-                            BadInputError(f"past Kafka's limit of {_LARGEST_RECORD_BYTES:,} bytes"),
-                        )
-                        continue
                     if rate:
                         await asyncio.sleep(began + count / rate - loop.time())
                     key = conversation_of(message, source.conversation)
-                    await client.publish_message(
-                        msgspec.msgpack.encode(message) if msgpack else payload, key, speaker
-                    )
+                    try:
+                        await client.publish_message(
+                            msgspec.msgpack.encode(message) if msgpack else payload, key, speaker
+                        )
+                    except BadInputError as error:
+                        source.refuse(line, error)
+                        continue
                     count += 1
                     if end:
                         conversations.add(key)

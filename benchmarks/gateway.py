@@ -1,0 +1,167 @@
+"""The gateway without a broker, against a bare echo and the engine: python -m benchmarks.gateway"""
+
+import asyncio
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import aiohttp
+import psutil
+import uvloop
+from aiohttp import web
+
+from stream_tagger import Utterance
+from stream_tagger.bundle import DEFAULT_MODEL
+from stream_tagger.engine import Engine, Entry
+from stream_tagger.state import State
+
+SOCKETS = 200
+EVENTS_A_SOCKET = 100
+ROUND_TRIPS = 3000
+RUNS = 5
+CALL = Path(__file__).parents[1] / "examples" / "call.jsonl"
+
+_random = random.Random(0)
+
+
+class Server(NamedTuple):
+    url: str
+    process: psutil.Process
+
+
+class Rate(NamedTuple):
+    a_second: float
+    a_cpu_second: float
+    """Other work on the machine hardly changes this one."""
+
+
+def call(name: str, count: int) -> list[dict[str, str]]:
+    """Give the sample call's turns at random. The engine remembers texts, so only short ones recur."""
+    turns = [json.loads(line) for line in CALL.read_text().splitlines()]
+    events = []
+    for turn in _random.choices(turns, k=count):
+        text = turn["text"]
+        if len(text.split()) > 3:
+            text = f"{text} {_random.randrange(10**6)}"
+        events.append({"conversation_id": name, "speaker": turn["speaker"], "text": text})
+    return events
+
+
+@contextmanager
+def server(*arguments: str) -> Iterator[Server]:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("STREAM_TAGGER_")}
+    command = [sys.executable, "-m", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            url = next(
+                found[0] for line in process.stderr if (found := re.search(r"http\S+", line))
+            )
+            yield Server(f"{url}/v1/stream", psutil.Process(process.pid))
+        finally:
+            process.terminate()
+
+
+async def serve_echo() -> None:
+    async def echo(request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for message in socket:
+            await socket.send_str(message.data)
+        return socket
+
+    app = web.Application()
+    app.router.add_get("/v1/stream", echo)
+    runner = web.AppRunner(app, access_log=None)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    print(f"http://127.0.0.1:{runner.addresses[0][1]}", file=sys.stderr, flush=True)
+    await asyncio.Event().wait()
+
+
+async def round_trips(session: aiohttp.ClientSession, *servers: Server) -> list[float]:
+    """Give each server's median in microseconds. They take turns, a hundred messages at a time."""
+    sockets = [await session.ws_connect(each.url) for each in servers]
+    times: list[list[float]] = [[] for _ in servers]
+    for _ in range(ROUND_TRIPS // 100):
+        messages = [json.dumps(event) for event in call("alone", 100)]
+        for socket, taken in zip(sockets, times, strict=True):
+            for message in messages:
+                began = time.perf_counter()
+                await socket.send_str(message)
+                await socket.receive_str()
+                taken.append(time.perf_counter() - began)
+    await asyncio.gather(*(socket.close() for socket in sockets))
+    return [median(taken) * 1e6 for taken in times]
+
+
+async def socket_rate(session: aiohttp.ClientSession, gateway: Server, in_flight: int) -> Rate:
+    async def talk(socket: aiohttp.ClientWebSocketResponse, messages: list[str]) -> None:
+        for start in range(0, len(messages), in_flight):
+            burst = messages[start : start + in_flight]
+            for message in burst:
+                await socket.send_str(message)
+            for _ in burst:
+                assert '"segments"' in await socket.receive_str()
+
+    sockets = [await session.ws_connect(gateway.url) for _ in range(SOCKETS)]
+    calls = [list(map(json.dumps, call(f"call-{n}", EVENTS_A_SOCKET))) for n in range(SOCKETS)]
+    began, cpu = time.perf_counter(), sum(gateway.process.cpu_times()[:2])
+    await asyncio.gather(*map(talk, sockets, calls))
+    seconds, cpu = time.perf_counter() - began, sum(gateway.process.cpu_times()[:2]) - cpu
+    await asyncio.gather(*(socket.close() for socket in sockets))
+    return Rate(SOCKETS * EVENTS_A_SOCKET / seconds, SOCKETS * EVENTS_A_SOCKET / cpu)
+
+
+def engine_rate(engine: Engine) -> Rate:
+    """The same events, already decoded, in batches of 1,000 with no I/O."""
+    calls = [call(f"call-{n}", EVENTS_A_SOCKET) for n in range(SOCKETS)]
+    states = [State() for _ in calls]
+    entries = [
+        Entry(Utterance(**event), state, event["conversation_id"], "0")
+        for turn in zip(*calls, strict=True)
+        for event, state in zip(turn, states, strict=True)
+    ]
+    began, cpu = time.perf_counter(), time.process_time()
+    for start in range(0, len(entries), 1000):
+        engine.label(entries[start : start + 1000])
+    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
+    return Rate(len(entries) / seconds, len(entries) / cpu)
+
+
+async def main() -> None:
+    engine = Engine(DEFAULT_MODEL)
+    with (
+        server("stream_tagger", "web", "--port", "0") as gateway,
+        server("benchmarks.gateway", "echo") as echo,
+    ):
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            ours, bare = await round_trips(session, gateway, echo)
+            print(f"round trip: {ours:.0f} µs, bare echo {bare:.0f} µs, {ours / bare:.2f} times")
+            runs = [
+                (
+                    engine_rate(engine),
+                    await socket_rate(session, gateway, in_flight=1),
+                    await socket_rate(session, gateway, in_flight=10),
+                )
+                for _ in range(RUNS)
+            ]
+    rates = [Rate(*map(median, zip(*column, strict=True))) for column in zip(*runs, strict=True)]
+    names = ("engine", f"{SOCKETS} sockets, 1 in flight", f"{SOCKETS} sockets, 10 in flight")
+    for name, rate in zip(names, rates, strict=True):
+        print(
+            f"{name}: {rate.a_second:,.0f} events/s ({rate.a_second / rates[0].a_second:.0%}), "
+            f"{rate.a_cpu_second:,.0f} a CPU second ({rate.a_cpu_second / rates[0].a_cpu_second:.0%})"
+        )
+
+
+if __name__ == "__main__":
+    uvloop.run(serve_echo() if sys.argv[1:] == ["echo"] else main())
