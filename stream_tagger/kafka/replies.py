@@ -8,10 +8,10 @@ import msgspec
 from stream_tagger.kafka.connection import Topics
 from stream_tagger.labels import Label
 
-REPLY_HEADER = "reply-id"
+REPLY_HEADER = "stream-tagger-reply-id"
 """A record with this header gets one `Reply`, whose Kafka key is the header's value."""
 MAX_REPLY_ID_BYTES = 128
-FORMAT_HEADER = "format"
+FORMAT_HEADER = "stream-tagger-format"
 """Names the format of this one record, in place of the workers' `--format`."""
 
 
