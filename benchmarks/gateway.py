@@ -19,7 +19,7 @@ import psutil
 import uvloop
 from aiohttp import web
 
-from stream_tagger import Utterance
+from stream_tagger import Tagger, Utterance
 from stream_tagger.bundle import DEFAULT_MODEL
 from stream_tagger.engine import Engine, Entry
 from stream_tagger.state import State
@@ -45,7 +45,7 @@ class Rate(NamedTuple):
 
 
 def call(name: str, count: int) -> list[dict[str, str]]:
-    """Give the sample call's turns at random. The engine remembers texts, so only short ones recur."""
+    """Give the sample call's turns at random, the longer ones made unique so no cache has them."""
     turns = [json.loads(line) for line in CALL.read_text().splitlines()]
     events = []
     for turn in _random.choices(turns, k=count):
@@ -137,6 +137,16 @@ def engine_rate(engine: Engine) -> Rate:
     return Rate(len(entries) / seconds, len(entries) / cpu)
 
 
+def one_event(tagger: Tagger) -> float:
+    """The median microseconds that a lone event takes with no socket at all."""
+    taken = []
+    for event in call("alone", ROUND_TRIPS):
+        began = time.perf_counter()
+        tagger.tag(event)
+        taken.append(time.perf_counter() - began)
+    return median(taken) * 1e6
+
+
 async def main() -> None:
     engine = Engine(DEFAULT_MODEL)
     with (
@@ -146,6 +156,7 @@ async def main() -> None:
         async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
             ours, bare = await round_trips(session, gateway, echo)
             print(f"round trip: {ours:.0f} µs, bare echo {bare:.0f} µs, {ours / bare:.2f} times")
+            print(f"one event in process, with no socket: {one_event(Tagger()):.0f} µs")
             runs = [
                 (
                     engine_rate(engine),
@@ -157,9 +168,10 @@ async def main() -> None:
     rates = [Rate(*map(median, zip(*column, strict=True))) for column in zip(*runs, strict=True)]
     names = ("engine", f"{SOCKETS} sockets, 1 in flight", f"{SOCKETS} sockets, 10 in flight")
     for name, rate in zip(names, rates, strict=True):
+        share = Rate(*(ours / engine for ours, engine in zip(rate, rates[0], strict=True)))
         print(
-            f"{name}: {rate.a_second:,.0f} events/s ({rate.a_second / rates[0].a_second:.0%}), "
-            f"{rate.a_cpu_second:,.0f} a CPU second ({rate.a_cpu_second / rates[0].a_cpu_second:.0%})"
+            f"{name}: {rate.a_second:,.0f} events/s ({share.a_second:.0%}), "
+            f"{rate.a_cpu_second:,.0f} a CPU second ({share.a_cpu_second:.0%})"
         )
 
 

@@ -1,25 +1,56 @@
-"""A dialogue manager that answers questions, talks through backchannels and stops at a refusal.
+"""A dialogue manager that cancels a card only on a clear yes, and otherwise asks again.
 
 With a worker running: python examples/dialogue_manager.py [HOST:PORT]
+Then type what the caller says.
 """
 
 import asyncio
 import sys
+import uuid
 
-from stream_tagger.client import Client
+from stream_tagger import Label
+from stream_tagger.client import Client, Conversation
 
-REACTIONS = {"deny": "stops", "question": "answers", "backchannel": "talks on"}
+QUESTIONS = (
+    "Shall I cancel your card?",
+    "Sorry, I need to be sure. Do you want me to cancel your card?",
+    "Please say yes or no. Should I cancel your card?",
+)
+SURE = 0.9
+
+
+def clear_answer(label: Label | None) -> str | None:
+    """Give "yes" or "no", or None for a reply that is unsure, corrected or about something else."""
+    if label is None or label.answer is None or label.answer.confidence < SURE:
+        return None
+    # "Yes, no, wait" is no yes, but it is no reliable no either.
+    is_corrected = {"affirm", "deny"} <= {segment.group for segment in label.segments}
+    return None if is_corrected or label.answer.value == "unsure" else label.answer.value
+
+
+async def say(call: Conversation, text: str) -> None:
+    print(f"bot: {text}", flush=True)
+    await call.tag(text, speaker="bot", context_only=True)
+
+
+async def confirm(call: Conversation) -> str | None:
+    for question in QUESTIONS:
+        await say(call, question)
+        reply = await asyncio.to_thread(sys.stdin.readline)
+        if answer := clear_answer(await call.tag(reply.strip(), speaker="caller")):
+            return answer
+    return None
 
 
 async def main(broker: str = "localhost:9092") -> None:
-    async with Client(broker) as client:
-        labels = await client.subscribe(*REACTIONS, name="dialogue-manager")
-        print("listening")
-        async for label in labels:
-            if label.speaker == "caller":
-                heard = {segment.group for segment in label.segments}
-                reaction = next(REACTIONS[group] for group in REACTIONS if group in heard)
-                print(f"{label.conversation_id!r}: {reaction}")
+    async with Client(broker) as client, client.conversation(f"call-{uuid.uuid4().hex}") as call:
+        match await confirm(call):
+            case "yes":
+                await say(call, "Your card is cancelled.")
+            case "no":
+                await say(call, "All right, your card stays as it is.")
+            case _:
+                await say(call, "I have changed nothing. Let me find you a colleague.")
 
 
 if __name__ == "__main__":

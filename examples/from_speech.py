@@ -1,7 +1,7 @@
 """From synthesised speech, through Whisper and Kafka, to labels.
 
-It needs espeak-ng, the `train` extra (for torch and transformers), and a worker that runs with
-`--format whisper`. Then: python examples/from_speech.py [HOST:PORT]
+It needs espeak-ng, the `train` extra (for torch and transformers), and a running worker.
+Then: python examples/from_speech.py [HOST:PORT]
 """
 
 import asyncio
@@ -37,15 +37,14 @@ def speak(text: str) -> npt.NDArray[np.float32]:
 async def main(broker: str = "localhost:9092") -> None:
     recognise = pipeline("automatic-speech-recognition", "openai/whisper-tiny")
     call = f"speech-{uuid.uuid4().hex[:8]}"
-    async with Client(broker) as client:
-        labels = await client.subscribe()
+    async with Client(broker) as client, client.conversation(call) as conversation:
         for speaker, text in SCRIPT:
             result = await asyncio.to_thread(
                 recognise, speak(text), generate_kwargs={"language": "en"}
             )
-            await client.publish_message(result, call, speaker)
-            label = await anext(label async for label in labels if label.conversation_id == call)
-            print(f"{speaker}: {label.text!r} -> {[segment.group for segment in label.segments]}")
+            for label in await conversation.tag_message(result, "whisper", speaker):
+                groups = [segment.group for segment in label.segments]
+                print(f"{speaker}: {label.text!r} -> {groups}")
 
 
 if __name__ == "__main__":

@@ -141,6 +141,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._assigned.clear()
         self._waiting.clear()
         self._in_hand = None
+        if revoked:  # a topic that is made again causes a rebalance, and voids the offsets
+            await self._rewind_replaced()
         await self.commit()
 
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
@@ -182,15 +184,18 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
                 continue
             if not self._in_group and set(parts) != self._consumer.assignment():
                 self._assign(parts)
-            with suppress(KafkaError, TimeoutError):  # the broker is away; try again
-                async with asyncio.timeout(_REQUEST_SECONDS):
-                    found = await self._first_records(parts)
-                for part, first in found.items():
-                    if first.replaces(self._first.get(part, first)):
-                        self._forget(part)
-                        if part in self._consumer.assignment():
-                            self._consumer.seek(part, 0)
-                    self._first[part] = first
+            await self._rewind_replaced()
+
+    async def _rewind_replaced(self) -> None:
+        with suppress(KafkaError, TimeoutError):  # the broker is away; the next check tries again
+            async with asyncio.timeout(_REQUEST_SECONDS):
+                found = await self._first_records(self._partitions())
+            for part, first in found.items():
+                if first.replaces(self._first.get(part, first)):
+                    self._forget(part)
+                    if part in self._consumer.assignment():
+                        self._consumer.seek(part, 0)
+                self._first[part] = first
 
     async def _first_records(
         self, parts: list[TopicPartition]

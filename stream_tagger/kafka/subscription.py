@@ -39,7 +39,8 @@ class Subscription:
         self._reader = reader
         self._groups = set(groups)
         self._interims = interims
-        self._given: OrderedDict[str, None] = OrderedDict()
+        self._given: OrderedDict[str, tuple[int, int] | None] = OrderedDict()
+        """Label ids, with the partition and offset of those that were only read on resuming."""
         self._finals: OrderedDict[str, _Final] = OrderedDict()
 
     def __aiter__(self) -> Self:
@@ -50,7 +51,7 @@ class Subscription:
             while taken := self._reader.take():
                 record, is_new = taken
                 label = self._decode(record, is_new)
-                if label and self._admit(label, record.timestamp) and is_new:
+                if label and self._admit(label, record, is_new) and is_new:
                     self.timestamp = record.timestamp / 1000
                     return label
             await self._reader.fill()
@@ -72,12 +73,16 @@ class Subscription:
                 )
             return None
 
-    def _admit(self, label: Label, timestamp: int) -> bool:
-        if label.id in self._given or (self._interims and self._is_overtaken(label, timestamp)):
+    def _admit(self, label: Label, record: ConsumerRecord, is_new: bool) -> bool:
+        # A record that the reader first took for an old one is no repeat of itself.
+        place = record.partition, record.offset
+        if self._given.get(label.id, place) != place:
+            return False
+        if self._interims and self._is_overtaken(label, record.timestamp):
             return False
         if self._groups and not any(segment.group in self._groups for segment in label.segments):
             return False
-        self._given[label.id] = None
+        self._given[label.id] = None if is_new else place
         if len(self._given) > _REMEMBERED:
             self._given.popitem(last=False)
         return True

@@ -73,7 +73,7 @@ class LocalBackend:
             known.last_seen = time.monotonic()
             self._open[conversation] = known
 
-        # A label does not say which message it came from, so `meta` carries that through the tagger.
+        # A label does not say which message it came from, so `meta` carries that.
         number = len(self._replies)
         if isinstance(message, Utterance):
             if ends and known.recogniser:

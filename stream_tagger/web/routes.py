@@ -111,9 +111,7 @@ class _Routes:
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
         channel = Channel(self._backend, request.query, self._format)
-        socket = web.WebSocketResponse(
-            max_msg_size=MAX_MESSAGE_BYTES + 1, heartbeat=STALLED_SECONDS, compress=False
-        )
+        socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES + 1, compress=False)
         if not socket.can_prepare(request):
             raise BadInputError("this route is a WebSocket; over plain HTTP, POST to /v1/events")
         await socket.prepare(request)

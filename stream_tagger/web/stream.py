@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import deque
+from contextlib import suppress
 
 import msgspec
 from aiohttp import WSMsgType, web
@@ -9,6 +10,7 @@ from aiohttp import WSMsgType, web
 from stream_tagger.web.channel import Channel, Replies
 from stream_tagger.web.settings import MAX_MESSAGE_BYTES, MAX_UNANSWERED_MESSAGES
 
+_PING_SECONDS = 25
 _DATA = (WSMsgType.TEXT, WSMsgType.BINARY)
 _encode = msgspec.json.Encoder().encode
 
@@ -24,7 +26,7 @@ class Stream:
         self._arrived, self._answered = asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
-        writer = asyncio.create_task(self._write())
+        writer, pinger = asyncio.create_task(self._write()), asyncio.create_task(self._ping())
         writer.add_done_callback(lambda _: self._answered.set())
         try:
             while not writer.done():
@@ -44,6 +46,17 @@ class Stream:
                 self._arrived.set()
         finally:
             writer.cancel()
+            pinger.cancel()
+
+    async def _ping(self) -> None:
+        """Keep proxies from closing a quiet socket, and let TCP find a peer that is gone.
+
+        aiohttp's own heartbeat would reset a timer for every message.
+        """
+        with suppress(ConnectionError):
+            while True:
+                await asyncio.sleep(_PING_SECONDS)
+                await self._socket.ping()
 
     async def _write(self) -> None:
         while True:

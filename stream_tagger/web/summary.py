@@ -56,7 +56,7 @@ def summarise(turns: Sequence[Label]) -> Summary:
 
 
 def _unanswered(turns: Sequence[Label]) -> list[Question]:
-    """A question is open until another speaker answers, and stays so if its asker moves on first."""
+    """A question is open until another speaker answers, and stays so if its asker moves on."""
     passed_over: list[Question] = []
     waiting: dict[Speaker, list[Question]] = {}
     previous: Speaker = None
