@@ -4,8 +4,7 @@ import threading
 import click
 import msgspec
 
-from stream_tagger.cli import options
-from stream_tagger.cli.input_file import InputFile
+from stream_tagger.cli.input_file import InputFile, transcript_file
 from stream_tagger.cli.kafka_options import kafka_options, run
 from stream_tagger.errors import BadInputError
 from stream_tagger.files import FileMessage
@@ -18,7 +17,7 @@ _Chunk = list[tuple[int, FileMessage]]
 
 
 @click.command()
-@options.transcript_file
+@transcript_file
 @click.option(
     "--rate",
     type=click.FloatRange(0, min_open=True),
@@ -49,15 +48,14 @@ def publish(
     from stream_tagger.kafka.client import Client
 
     source = InputFile(file, chosen_format, conversation)
-    if msgpack and source.format not in ("json", "msgpack"):
+    needed_format = "msgpack" if msgpack else source.format
+    if source.format not in ("json", "msgpack") and msgpack:
         raise click.UsageError("--msgpack is for events, not for a recogniser's own messages")
 
     async def replay() -> None:
         loop, conversations, count = asyncio.get_running_loop(), set(), 0
         chunks: asyncio.Queue[_Chunk | Exception | None] = asyncio.Queue(2)
-        async with Client(
-            connection, topics=topics, msgpack=msgpack or source.format == "msgpack"
-        ) as client:
+        async with Client(connection, topics=topics, msgpack=needed_format == "msgpack") as client:
             threading.Thread(target=_read, args=(source, chunks, loop), daemon=True).start()
             began = loop.time()
             while isinstance(chunk := await chunks.get(), list):
@@ -80,7 +78,8 @@ def publish(
                 raise chunk
             for key in conversations:
                 await client.publish({"conversation_id": key, "end_of_conversation": True})
-        click.echo(f"published {count} to {topics.utterances}", err=True)
+        hint = f", for workers that run with --format {needed_format}" * (needed_format != "json")
+        click.echo(f"published {count} to {topics.utterances}{hint}", err=True)
 
     run(replay())
     source.fail_if_any_refused()

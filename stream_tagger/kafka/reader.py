@@ -122,6 +122,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._consumer.unsubscribe()
         self._consumer.subscribe(self._topics, listener=self)
         await self._assigned.wait()
+        await self.commit()
 
     def _partitions(self) -> list[TopicPartition]:
         return [
@@ -148,21 +149,23 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
         self._fetched, self._handled, self._committed = {}, {}, {}
         try:
-            for part in assigned:
-                stored = await self._consumer.committed(part)
+            offsets = {part: await self._consumer.committed(part) for part in assigned}
+            # No wait may come between the seeks and the event, or `fill` would drop records.
+            for part, stored in offsets.items():
                 self._handled[part] = self._start.get(part, 0) if stored is None else stored
-                oldest = self._first.get(part, _FirstRecord(0, None)).offset
-                resumed = max(self._handled[part] - _LOOK_BACK, min(oldest, self._handled[part]))
-                self._fetched[part] = self._handled[part] if stored is None else resumed
+                look_back = 0 if stored is None else _LOOK_BACK
+                oldest = min(self._first.get(part, _FirstRecord(0, None)).offset, stored or 0)
+                self._fetched[part] = max(self._handled[part] - look_back, oldest)
                 self._consumer.seek(part, self._fetched[part])
-            await self.commit()
         finally:
             self._assigned.set()
+        await self.commit()
 
     async def commit(self) -> None:
         """Store the group's offsets, up to the record in hand."""
-        if self._in_group and self._handled != self._committed:
-            handled = self._handled.copy()
+        # A commit for a partition that is gone would be retried until it timed out.
+        handled = {p: self._handled[p] for p in self._partitions() if p in self._handled}
+        if self._in_group and handled and handled != self._committed:
             # After a rebalance the partition's new owner carries on from the commit before.
             with suppress(KafkaError, TimeoutError):
                 async with asyncio.timeout(_REQUEST_SECONDS):

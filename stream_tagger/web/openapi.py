@@ -100,7 +100,8 @@ def description() -> _Json:
 
 
 def _schema_of(query: type) -> _Json:
-    return msgspec.json.schema_components([query])[1][query.__name__]
+    schema: _Json = msgspec.json.schema_components([query])[1][query.__name__]
+    return schema
 
 
 def _parameters(query: _Json) -> list[_Json]:

@@ -80,7 +80,7 @@ class DialogueActs(FrameProcessor):
             ],
         )
 
-    async def setup(self, setup: FrameProcessorSetup) -> None:
+    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
         await super().setup(setup)
         setup.pipeline_worker.add_observer(_BotTextObserver(self._turns))
 

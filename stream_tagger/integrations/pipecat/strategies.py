@@ -24,7 +24,7 @@ _PASSED_THROUGH = (
 )
 
 
-class StartStrategy(BaseUserTurnStartStrategy):
+class StartStrategy(BaseUserTurnStartStrategy):  # type: ignore[no-untyped-call]
     """Starts the turn on any words that were passed on, or on a voice while the bot is silent."""
 
     def __init__(self, turns: TurnTaking[Any]) -> None:
