@@ -1,6 +1,5 @@
 """An async client for dialogue managers: publish utterances, and get labels."""
 
-import asyncio
 import math
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -8,7 +7,7 @@ from typing import Any, Self
 
 import msgspec
 
-from stream_tagger.errors import BadInputError
+from stream_tagger.errors import BadInputError, BrokerError
 from stream_tagger.events import check_id
 from stream_tagger.kafka.connection import Connection, Topics
 from stream_tagger.kafka.conversation import Conversation
@@ -45,7 +44,7 @@ class Client:
         self._topics = topics or Topics()
         self._encode = msgspec.msgpack.encode if msgpack else msgspec.json.encode
         self._resources = AsyncExitStack()
-        self._failure: BaseException | None = None
+        self._failure: BrokerError | None = None
         self._publisher = Publisher(self._connection, self._topics.utterances)
         self._requester = Requester(self._connection, self._topics, self._publisher, timeout)
         self._followers = Followers(lambda: self.subscribe(interims=True))
@@ -101,21 +100,20 @@ class Client:
         self._raise_failure()
         payload = message if isinstance(message, bytes) else msgspec.json.encode(message)
         headers = () if speaker is None else [("speaker", speaker.encode())]
-        sent = await self._publisher.send(conversation_id.encode(), payload, headers)
-        sent.add_done_callback(self._note_failure)
+        await self._publisher.send(conversation_id.encode(), payload, headers, self._note_failure)
 
     async def flush(self) -> None:
         """Wait until the broker has all that was published, or raise `BrokerError`."""
         await self._publisher.flush()
         self._raise_failure()
 
-    def _note_failure(self, sent: "asyncio.Future[object]") -> None:
-        self._failure = self._failure or (None if sent.cancelled() else sent.exception())
+    def _note_failure(self, error: BrokerError) -> None:
+        self._failure = self._failure or error
 
     def _raise_failure(self) -> None:
         if failure := self._failure:
             self._failure = None
-            raise self._publisher.failure(failure)
+            raise failure
 
     async def subscribe(
         self,

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 
 from aiokafka import AIOKafkaProducer
@@ -16,6 +16,7 @@ from stream_tagger.kafka.connection import Connection
 from stream_tagger.kafka.lifecycle import started
 
 Headers = Sequence[tuple[str, bytes]]
+OnFailure = Callable[[BrokerError], None]
 
 _ALWAYS_FITS_BYTES = 16_000
 """The producer's own batches are this large, so there is no need to ask the broker."""
@@ -31,6 +32,7 @@ class Publisher:
         self._resources = AsyncExitStack()
         self._in_order = asyncio.Lock()
         self._usable = False
+        self._unsent: dict[asyncio.Future[object], OnFailure] = {}
         self._limit, self._limit_expires = MAX_MESSAGE_BYTES, 0.0
 
     async def start(self) -> None:
@@ -43,21 +45,22 @@ class Publisher:
         self._producer = await self._resources.enter_async_context(
             started(producer, self._connection)
         )
-        self._unsent: set[asyncio.Future[object]] = set()
         self._usable = True
 
     async def stop(self) -> None:
         self._usable = False
         await self._resources.aclose()
 
-    async def send(self, key: bytes, value: bytes, headers: Headers) -> "asyncio.Future[object]":
-        """Queue a record, and give the future of its delivery.
+    async def send(self, key: bytes, value: bytes, headers: Headers, failed: OnFailure) -> None:
+        """Queue a record. `failed` is called later if the broker does not take it.
 
         Raises:
             BadInputError: The record is larger than the topic takes.
             BrokerError: The record cannot be queued.
         """
-        size = len(key) + len(value) + sum(len(n) + len(v) for n, v in headers) + _FRAMING_BYTES
+        size = len(key) + len(value) + _FRAMING_BYTES
+        for name, content in headers:
+            size += len(name) + len(content)
         async with self._in_order:
             if not self._usable:
                 await self.flush()
@@ -74,10 +77,9 @@ class Publisher:
                 )
             except KafkaError as error:
                 self._usable = False
-                raise self.failure(error) from None
-        self._unsent.add(sent)
+                raise self._failure(error) from None
+        self._unsent[sent] = failed
         sent.add_done_callback(self._note_outcome)
-        return sent
 
     async def flush(self) -> None:
         """Wait until each queued record is delivered or has failed."""
@@ -88,14 +90,15 @@ class Publisher:
                     f"cannot publish to {self._topic}: no answer in {_FLUSH_SECONDS} s"
                 )
 
-    def failure(self, error: BaseException) -> BrokerError:
+    def _failure(self, error: BaseException) -> BrokerError:
         return BrokerError(f"cannot publish to {self._topic}: {error!r}")
 
     def _note_outcome(self, sent: "asyncio.Future[object]") -> None:
-        self._unsent.discard(sent)
+        failed = self._unsent.pop(sent)
         # A refused batch leaves a gap in the producer's sequence numbers, which fails all after it.
-        if not sent.cancelled() and sent.exception():
+        if not sent.cancelled() and (error := sent.exception()):
             self._usable = False
+            failed(self._failure(error))
 
     async def _largest_record(self) -> int:
         if time.monotonic() > self._limit_expires:

@@ -56,18 +56,20 @@ class Requester:
         headers = [(REPLY_HEADER, reply_id), (FORMAT_HEADER, format.encode())]
         if speaker is not None:
             headers.append(("speaker", speaker.encode()))
+
+        def failed(error: BrokerError) -> None:
+            self._refuse(reply_id, Refusal(str(error), UNAVAILABLE))
+
         try:
             async with asyncio.timeout(self._timeout):
                 await self.listen()
-                sent = await self._publisher.send(conversation_id.encode(), payload, headers)
+                await self._publisher.send(conversation_id.encode(), payload, headers, failed)
         except BadInputError as error:
             self._refuse(reply_id, Refusal(str(error), error.kind))
         except (BrokerError, TimeoutError) as error:
             self._outage = Refusal(str(error) or "Kafka does not answer", UNAVAILABLE)
             self._retry_at = loop.time() + _RETRY_SECONDS
             self._refuse(reply_id, self._outage)
-        else:
-            sent.add_done_callback(lambda _: self._note_delivery(reply_id, sent))
         return reply
 
     async def listen(self) -> None:
@@ -97,10 +99,6 @@ class Requester:
                             self._settle(record.key, _decode_reply(record.value or b""))
         except BrokerError as error:
             self._refuse_all(str(error))
-
-    def _note_delivery(self, reply_id: bytes, sent: "asyncio.Future[object]") -> None:
-        if not sent.cancelled() and (error := sent.exception()):
-            self._refuse(reply_id, Refusal(str(self._publisher.failure(error)), UNAVAILABLE))
 
     def _refuse_all(self, reason: str) -> None:
         for reply_id in list(self._awaited):

@@ -14,7 +14,7 @@ from openapi_spec_validator import validate
 
 from stream_tagger import Tagger
 from tests.conftest import unavailable
-from tests.harness.processes import ROOT, Deployment
+from tests.harness.processes import ROOT, Deployment, wait_for
 from tests.messages import deepgram
 from tests.web.conftest import Gateway
 
@@ -188,3 +188,18 @@ def test_the_javascript_example(gateway):
         "yes please: affirm, answer yes",
         "when will it arrive: question, answer none",
     ]
+
+
+def test_a_gateway_explains_missing_workers_and_recovers_when_one_comes(deployment, tmp_path):
+    event = {"text": "hello"}
+    with Gateway(tmp_path, "--reply-seconds", 3, env=deployment.env) as gateway:
+        status, (reply,) = gateway.post(event)
+        assert status == 503 and "stream-tagger serve" in reply["error"]
+        worker = deployment.worker("--no-text")
+        wait_for(lambda: gateway.post(event)[0] == 200, "a label")
+        assert "text" not in gateway.post(event)[1][0]
+        wait_for(lambda: gateway.request("/v1/calls")[1]["live"], "a live call")
+        worker.stop()
+        status, (reply,) = gateway.post(event)
+        assert status == 504 and "no worker replied" in reply["error"]
+        assert gateway.stop() == 0 and "hello" not in gateway.log
