@@ -5,7 +5,14 @@ from pathlib import Path
 
 import msgspec
 
-from stream_tagger.bundle import METADATA_FILE, VOCABULARY_FILE, Bundle, Metadata, read_metadata
+from stream_tagger.bundle import (
+    METADATA_FILE,
+    VOCABULARY_FILE,
+    Bundle,
+    Metadata,
+    acts_checksum,
+    read_metadata,
+)
 from stream_tagger.model import CONTEXT_GRAPH, WORDS_GRAPH
 from stream_tagger_export import papers, streaming
 from stream_tagger_export.parity import check_parity
@@ -39,6 +46,7 @@ def export(run_folder: Path, out: Path) -> float:
         licence=run.licence,
         tags=run.tags,
         recipe=msgspec.to_builtins(run.recipe),
+        acts_sha256=acts_checksum(run.tags),
         sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
     difference = check_parity(Bundle(metadata, files), run.references)

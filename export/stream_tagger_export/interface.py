@@ -1,5 +1,6 @@
 """The inputs and outputs that the two graphs of every bundle have; see docs/bundles.md."""
 
+from stream_tagger.decisions import COLUMNS
 from stream_tagger_export.graph import BOOL, FLOAT, INT64, Graph
 from stream_tagger_training.run import Weights
 
@@ -27,7 +28,9 @@ class ContextGraph(Graph):
         self.state = self.input("state", FLOAT, ["runs", state_size])
         self.real = self("GreaterOrEqual", self.order, 0)
 
-    def finish(self, probabilities: str, next_state: str) -> bytes:
+    def finish(self, probabilities: str, next_state: str, decisions: str = "") -> bytes:
         self.output("probabilities", FLOAT, ["labelled", 2, "tags"], probabilities)
         self.output("next_state", FLOAT, ["runs", self._state_size], next_state)
+        if decisions:
+            self.output("decisions", FLOAT, ["labelled", len(COLUMNS)], decisions)
         return self.serialise("context")

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from stream_tagger import turns
 from stream_tagger.bundle import Bundle
 from stream_tagger.errors import StreamTaggerError
-from stream_tagger.model import Model
+from stream_tagger.model import Model, Outputs, Run, Step
 from stream_tagger_training.run import Reference
 
 TOLERANCE = 1e-3
@@ -29,13 +28,13 @@ def check_parity(bundle: Bundle, references: list[Reference]) -> float:
 def _difference(model: Model, reference: Reference) -> float:
     """Feed one event at a time, so that the state goes out and in as it does in service."""
     expected = np.array(reference.probabilities)
-    acts = model.read(reference.texts)
-    if len(acts.vectors) != len(expected):
+    run, outputs = Run([], model.fresh_state), Outputs()
+    for reading, turn in zip(model.read(reference.texts), reference.turns, strict=True):
+        run.steps = [Step(reading, turn)]
+        model.follow([run], outputs)
+    found = np.concatenate(outputs.probabilities).reshape(outputs.rows, -1)
+    if outputs.decisions:
+        found = np.hstack([found, np.concatenate(outputs.decisions)])
+    if found.shape != expected.shape:
         return np.inf
-    kinds = np.full(len(expected), turns.CONTINUES)
-    kinds[[rows[0] for rows in acts.rows]] = reference.turns
-    found, state = np.empty(expected.shape, np.float32), [model.fresh_state]
-    for rows in acts.rows:
-        state = model.follow(acts.vectors, kinds, [rows], state, found)
-    differences = np.abs(found[[row for rows in acts.rows for row in rows]] - expected)
-    return float(np.nan_to_num(differences, nan=np.inf).max())
+    return float(np.nan_to_num(np.abs(found - expected), nan=np.inf).max())

@@ -1,11 +1,13 @@
 """The streaming network as ONNX; it mirrors `StreamingNetwork`."""
 
+from stream_tagger.decisions import ANSWERS, COLUMNS
 from stream_tagger_export.graph import INT64
 from stream_tagger_export.interface import ContextGraph, WordsGraph
 from stream_tagger_training.recipe import Streaming
 from stream_tagger_training.run import Weights
 
 _TO_THE_END = [2**62]
+_DECIDES = "decision_head.weight"
 
 
 def words_graph(settings: Streaming, weights: Weights) -> bytes:
@@ -31,13 +33,21 @@ def words_graph(settings: Streaming, weights: Weights) -> bytes:
     pooled = g("ScatterND", at_first, owners, states, reduction="max")
     acts = g.linear("act", g("Concat", pooled, at_first, at_last, axis=1))
     mode = g("Gather", g.weight("split_vectors.weight"), g("Cast", g.split, to=INT64))
-    return g.finish(g("Tanh", g("Add", acts, mode)), g("Gather", token_numbers, first))
+    acts = g("Tanh", g("Add", acts, mode))
+    if _DECIDES in weights:  # each act's ending logit rides along as one more column
+        forwards = g("Slice", at_last, [0], [settings.word_width], [1])
+        endings = g.linear("ending", g("Relu", g.linear("ending_hidden", forwards)))
+        acts = g("Concat", acts, endings, axis=1)
+    return g.finish(acts, g("Gather", token_numbers, first))
 
 
 def context_graph(settings: Streaming, weights: Weights) -> bytes:
     g = ContextGraph(weights, 2 * settings.context_width)
     turn_vectors = g("Gather", g.weight("turn_vectors.weight"), g("Gather", g.turns, g.order))
-    acts = g("Add", g("Gather", g.acts, g.order), turn_vectors)
+    acts = g.acts
+    if _DECIDES in weights:
+        acts, endings = g.several("Split", 2, acts, [settings.act_width, 1], axis=1)
+    acts = g("Add", g("Gather", acts, g.order), turn_vectors)
     state = g.several("Split", 2, g("Unsqueeze", g.state, [0]), axis=2, num_outputs=2)
     context, *next_state = g.recurrent("context", acts, g.lengths(g.real), *state)
     both = g("Concat", acts, g("Squeeze", context, [1]), axis=2)
@@ -48,4 +58,11 @@ def context_graph(settings: Streaming, weights: Weights) -> bytes:
     scaled = g("Div", g.linear("head", hidden), g("Gather", g.weight("temperatures"), mode))
     logits = g("Add", scaled, g("Gather", g.weight("offsets"), mode)), g.linear("next_head", hidden)
     probabilities = g("Softmax", g("Reshape", g("Concat", *logits, axis=1), [0, 2, -1]))
-    return g.finish(probabilities, g("Squeeze", g("Concat", *next_state, axis=2), [0]))
+    decisions = ""
+    if _DECIDES in weights:
+        # The runs' acts come one after another, so `endings` is in the order of `hidden`.
+        decided = g("Gemm", endings, g.weight("ending_weights"), g.linear("decision_head", hidden))
+        widths = [len(ANSWERS), len(COLUMNS) - len(ANSWERS)]
+        answers, flags = g.several("Split", 2, decided, widths, axis=1)
+        decisions = g("Concat", g("Softmax", answers), g("Sigmoid", flags), axis=1)
+    return g.finish(probabilities, g("Squeeze", g("Concat", *next_state, axis=2), [0]), decisions)

@@ -1,5 +1,6 @@
 """The `stream-tagger` command. Each subcommand is a module here, loaded only when it is used."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -7,10 +8,8 @@ import click
 
 from stream_tagger.errors import StreamTaggerError
 
-_COMMANDS = (
-    *("tag", "serve", "web", "publish", "watch", "schema"),
-    *("models", "corpus", "train", "export", "evaluate", "reproduce"),
-)
+_COMMANDS = ("tag", "serve", "web", "publish", "watch", "schema", "models", "review")
+_PLUGIN_GROUP = "stream_tagger.commands"
 _TRAIN_EXTRA = {
     "gensim",
     "jinja2",
@@ -24,14 +23,23 @@ _TRAIN_EXTRA = {
 }
 
 
+def _plugins() -> dict[str, Callable[[], click.Command]]:
+    """The training commands register themselves, so that the runtime need not import them."""
+    from importlib.metadata import entry_points  # slow, and `tag` has no need of it
+
+    return {point.name: point.load for point in entry_points(group=_PLUGIN_GROUP)}
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_COMMANDS, *_plugins()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        command: click.Command | None = None
+        if cmd_name in _COMMANDS:
+            command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        elif load := _plugins().get(cmd_name):
+            command = load()
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -22,13 +21,6 @@ model = setting(
     "--model", default=DEFAULT_MODEL, metavar="NAME|DIR", help="A bundled model or a bundle folder."
 )
 no_split = setting("--no-split", is_flag=True, help="Take each event as one act.")
-corpora = setting(
-    "--corpora",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=Path.home() / ".cache" / "stream-tagger" / "corpora",
-    show_default="~/.cache/stream-tagger/corpora",
-    help="The folder of corpus archives.",
-)
 output = click.option(
     "--output",
     type=click.Choice(["jsonl", "csv", "table"]),
@@ -63,28 +55,3 @@ def transcript_file(command: Command) -> Command:
     ):
         command = option(command)
     return command
-
-
-def _pairs(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
-    if not all("=" in value for value in values):
-        raise click.BadParameter("write it as ACT=GROUP")
-    return {act: group for act, _, group in (value.rpartition("=") for value in values)}
-
-
-def own_data(command: Command) -> Command:
-    groups = click.option(
-        "--group",
-        "groups",
-        multiple=True,
-        callback=_pairs,
-        metavar="ACT=GROUP",
-        help="Put one of your acts in a group; a `group` column does the same.",
-    )
-    data = click.option(
-        "--data",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="Your own CSV or JSON Lines table of conversation_id, speaker, text and act.",
-    )
-    return data(groups(command))

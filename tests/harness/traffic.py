@@ -10,16 +10,13 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer
 
 from stream_tagger import Tagger
 from stream_tagger_training.corpora.corpus import bare
-from stream_tagger_training.corpora.swda import TAGS
 from stream_tagger_training.service_calls import service_calls
 
 
 def turns(count, seed=0):
     """Give (speaker, text) pairs in a natural order; half of the calls have no punctuation."""
     found = []
-    for number, call in enumerate(
-        service_calls(count // 3 + 5, {tag.act for tag in TAGS}, seed + 1000)
-    ):
+    for number, call in enumerate(service_calls(count // 3 + 5, seed + 1000)):
         for speaker, rows in groupby(call.rows, lambda row: row.speaker):
             text = " ".join(row.text for row in rows)
             found.append((speaker, bare(text) if number % 2 else text))

@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from stream_tagger_training.corpora.swda import TAGS
 from stream_tagger_training.service_calls import service_calls
+from stream_tagger_training.service_calls.tags import TAGS
 
 OWN_ACTS = {"question": "Pregunta abierta", "affirm": "sí", "deny": "no"}
 
@@ -16,6 +16,6 @@ def own_table(tmp_path_factory):
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["conversation_id", "speaker", "text", "act"])
-        for call in service_calls(200, set(acts), seed=9):
+        for call in service_calls(160, seed=9):
             writer.writerows([call.id, row.speaker, row.text, acts[row.act]] for row in call.rows)
     return path

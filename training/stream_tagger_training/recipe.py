@@ -75,10 +75,17 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     """Added to the logits of questions when splitting: a missed one goes unanswered."""
     styles: Styles = Styles()
     service_dialogues: Annotated[int, Meta(ge=0)] = 0
-    """Generated service calls shown in each epoch."""
+    """Service calls composed for each epoch. With any, the model also learns the decisions."""
+    decision_weight: Weight = 1.0
+    sources: dict[str, Annotated[float, Meta(gt=0, le=1)]] = {}
+    """Corpora with partial labels to learn from too, each with the share shown in an epoch."""
+    word_encoder: str = ""
+    """A pretrained WordPiece encoder, whose words and input vectors are added to our own."""
     teacher: Teacher | None = None
     start_from: str = ""
     """A bundled model or a bundle folder whose shape, weights and vocabulary to start from."""
+    rehearsed_calls: Annotated[int, Meta(ge=0)] = 0
+    """With any, `start_from` is corrected: this many calls in each epoch keep what it knows."""
 
 
 class StackedLstm(_Model, frozen=True, tag="stacked-lstm"):

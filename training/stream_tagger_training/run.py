@@ -22,8 +22,8 @@ class Fitted(NamedTuple):
     words: list[str]
     weights: Weights
     predict: Callable[[list[str], list[int], bool], npt.NDArray[np.floating]]
-    """From one call's texts, their kinds of turn and whether to split them, the probabilities of
-    each act and of the act after it, as `Model.follow` gives them."""
+    """From one call's texts, their kinds of turn and whether to split them, a row for each
+    act: the probabilities of its tag, of the tag after it, and of any decisions."""
 
 
 class Reference(msgspec.Struct):
@@ -32,7 +32,7 @@ class Reference(msgspec.Struct):
     texts: list[str]
     turns: list[int]
     split: bool
-    probabilities: list[list[list[float]]]
+    probabilities: list[list[float]]
 
 
 class Run(msgspec.Struct):

@@ -14,19 +14,27 @@ from stream_tagger_training.run import Fitted, Reference, Run, save_run
 _REFERENCE_EVENTS = 150
 
 
-def train(recipe: Recipe, corpus: Corpus, folder: Path) -> None:
-    """Train in `folder`, going on from its checkpoints if it has any."""
+def train(recipe: Recipe, corpus: Corpus, folder: Path, corpora: Path = Path()) -> None:
+    """Train in `folder`, going on from its checkpoints if it has any.
+
+    `corpora` is the folder that holds the archives of the recipe's `sources`.
+    """
     _claim(folder, recipe, corpus)
     credit, licence = corpus.credit, corpus.licence
+    if not isinstance(recipe.model, Streaming) or recipe.model.teacher:
+        corpus = corpus.without_context()
     # Each kind is imported when needed, because torch and gensim take seconds to load.
     match recipe.model:
         case Streaming():
-            from stream_tagger_training.streaming import start, training
+            from stream_tagger_training.streaming import correction, start, training
 
             settings = start.with_shape_of_origin(recipe.model)
             recipe = msgspec.structs.replace(recipe, model=settings)
+            if settings.rehearsed_calls:
+                fitted = correction.correct(settings, corpus, recipe.seed, folder)
+            else:
+                fitted = training.train(settings, corpus, corpora, recipe.seed, folder)
             credit, licence = start.provenance(settings, corpus)
-            fitted = training.train(settings, corpus, recipe.seed, folder)
         case StackedLstm():
             from stream_tagger_training.papers import stacked_lstm
 
@@ -51,7 +59,8 @@ def _reference(fitted: Fitted, rows: list[Row], split: bool) -> Reference:
     texts = [" ".join(row.text for row in rows[i : i + size]) for i in range(0, len(rows), size)]
     later = (turns.SAME, turns.CHANGED, turns.CHANGED, turns.UNNAMED)
     kinds = [turns.OPENS] + [later[i % len(later)] for i in range(len(texts) - 1)]
-    return Reference(texts, kinds, split, fitted.predict(texts, kinds, split).tolist())
+    outputs = fitted.predict(texts, kinds, split)
+    return Reference(texts, kinds, split, outputs.reshape(len(outputs), -1).tolist())
 
 
 def _claim(folder: Path, recipe: Recipe, corpus: Corpus) -> None:

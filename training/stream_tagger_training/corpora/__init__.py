@@ -1,11 +1,12 @@
-"""The public corpora, each read from its publisher's archive."""
+"""The corpora that a model is trained and scored on."""
 
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from stream_tagger_training.corpora import dihana, mrda, swda
+from stream_tagger_training.corpora.archives import archive_path, read_archive
 from stream_tagger_training.corpora.corpus import Corpus, CorpusError
 
 CORPORA: dict[str, tuple[str, Callable[[ZipFile], Corpus]]] = {
@@ -14,28 +15,18 @@ CORPORA: dict[str, tuple[str, Callable[[ZipFile], Corpus]]] = {
     "mrda-full": ("mrda", mrda.read_full),
     "dihana": ("dihana", dihana.read),
 }
-"""For each corpus, the name of its archive and its reader."""
+"""For each public corpus, the name of its archive and its reader."""
 
 
 @cache
 def load_corpus(name: str, folder: Path) -> Corpus:
+    """Read a public corpus from the folder of archives, or `calls`, which is built in."""
+    if name == "calls":
+        # The service calls are made of this package's rows, so it cannot import them on loading.
+        from stream_tagger_training import service_calls
+
+        return service_calls.corpus()
     if name not in CORPORA:
-        raise CorpusError(f"no corpus is called {name!r}: choose from {', '.join(CORPORA)}")
-    archive = CORPORA[name][0]
-    path = folder / f"{archive}.zip"
-    if not path.is_file():
-        raise CorpusError(
-            f"{path} is missing: run `stream-tagger corpus {archive}`, "
-            "or give its folder as --corpora"
-        )
-    return read_archive(name, path)
-
-
-def read_archive(name: str, path: Path) -> Corpus:
-    try:
-        with ZipFile(path) as archive:
-            return CORPORA[name][1](archive)
-    except BadZipFile as error:
-        raise CorpusError(f"{path} is not a whole zip archive: {error}") from None
-    except KeyError as error:
-        raise CorpusError(f"{path} is not the {name} corpus: it lacks {error}") from None
+        raise CorpusError(f"no corpus is called {name!r}: choose from calls, {', '.join(CORPORA)}")
+    archive, read = CORPORA[name]
+    return read_archive(name, archive_path(archive, folder), read)

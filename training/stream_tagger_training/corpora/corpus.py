@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from stream_tagger.errors import StreamTaggerError
 
 SPLITS = ("train", "dev", "test")
 NON_VERBAL = "x"
+NO_ANSWER = "none"
 _PUNCTUATION = re.compile(r"[^\w\s'-]|(?<!\w)['-]|['-](?!\w)")
 
 
@@ -25,8 +27,16 @@ class Row(NamedTuple):
     speaker: str
     text: str
     act: str
+    """Empty in a row that is only context."""
     continues: bool = False
     """The row goes on with its speaker's previous one, and has that row's act."""
+    also: tuple[str, ...] = ()
+    """The other acts that it may be, where its corpus does not tell them apart."""
+    answer: str = ""
+    """What its whole turn amounts to: yes, no, unsure or `NO_ANSWER`; empty if not labelled."""
+    unfinished: bool = False
+    waits: bool = False
+    """A hold earlier in the turn is not over with this row."""
 
 
 @dataclass(frozen=True)
@@ -68,17 +78,20 @@ class Corpus:
         return np.array([numbers[r.act] for call in calls for r in call.rows if not r.continues])
 
     def of_speaker(self, speaker: str) -> "Corpus":
-        def turns(calls: list[Conversation]) -> list[Conversation]:
-            kept = (Conversation(c.id, [r for r in c.rows if r.speaker == speaker]) for c in calls)
-            return [call for call in kept if call.rows]
-
-        splits = {split: turns(calls) for split, calls in self.splits.items()}
-        if not any(splits.values()):
+        corpus = self._only(lambda row: row.speaker == speaker)
+        if not any(corpus.splits.values()):
             raise CorpusError(f"the data has no speaker {speaker!r}")
-        return replace(self, splits=splits)
+        return corpus
 
-    def targets(self, calls: list[Conversation]) -> npt.NDArray[np.float32]:
-        return np.eye(len(self.tags), dtype=np.float32)[self.act_numbers(calls)]
+    def without_context(self) -> "Corpus":
+        return self._only(lambda row: bool(row.act))
+
+    def _only(self, keep: Callable[[Row], bool]) -> "Corpus":
+        def kept(calls: list[Conversation]) -> list[Conversation]:
+            filtered = (Conversation(call.id, list(filter(keep, call.rows))) for call in calls)
+            return [call for call in filtered if call.rows]
+
+        return replace(self, splits={split: kept(calls) for split, calls in self.splits.items()})
 
 
 def texts_of(calls: list[Conversation]) -> list[str]:

@@ -36,7 +36,7 @@ def read(archive: ZipFile) -> Corpus:
 
     return Corpus(
         credit="DIHANA corpus (Benedí et al. 2006), as distributed in MIAM",
-        licence="CC BY-SA 4.0",
+        licence="CC BY-NC-SA 4.0 (non-commercial)",
         tags=TAGS,
         splits={split: calls(split) for split in SPLITS},
     )

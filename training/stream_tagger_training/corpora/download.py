@@ -9,7 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from rich.progress import DownloadColumn, Progress
 
-from stream_tagger_training.corpora import read_archive
+from stream_tagger_training.corpora import CORPORA
+from stream_tagger_training.corpora.archives import read_archive
 from stream_tagger_training.corpora.corpus import SPLITS, Corpus, CorpusError
 from stream_tagger_training.progress import console
 
@@ -38,7 +39,7 @@ def fetch(name: str, source: str | None, folder: Path) -> Corpus:
         else:
             _download(source, archive)
         try:
-            corpus = read_archive(name, archive)
+            corpus = read_archive(name, archive, CORPORA[name][1])
         except CorpusError as error:
             raise CorpusError(str(error).replace(str(archive), source)) from None
         archive.replace(folder / archive.name)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
+from typing import NamedTuple
 from zipfile import ZipFile
 
 from stream_tagger.bundle import Tag
 from stream_tagger_training.corpora import swda
-from stream_tagger_training.corpora.corpus import Conversation, Corpus, Row, standard_splits
+from stream_tagger_training.corpora.corpus import SPLITS, Conversation, Corpus, Row, standard_splits
 
 BASIC_TAGS = [
     Tag("S", "Statement", "statement"),
@@ -50,38 +51,57 @@ _USES = {
     "%": "%",
 }
 # Meetings have no openings or closings to speak of: those come from the service dialogues.
-_FULL_ACTS = {"sd", "fp", "fc"}.union(
+_FULL_ACTS = {"sd", "fp", "fc", "x"}.union(
     *(t.values() for t in (_QUESTION_FORMS, _QUESTION_USES, _USES))
 )
 FULL_TAGS = [tag for tag in swda.TAGS if tag.act in _FULL_ACTS]
 
 
+class Line(NamedTuple):
+    """One act, with its tag in each of MRDA's three tag sets."""
+
+    speaker: str
+    text: str
+    basic: str
+    general: str
+    full: str
+
+
 def read_basic(archive: ZipFile) -> Corpus:
-    return _read(archive, BASIC_TAGS, lambda basic, general, full: basic)
+    return _read(archive, BASIC_TAGS, lambda line: line.basic)
 
 
 def read_full(archive: ZipFile) -> Corpus:
     return _read(archive, FULL_TAGS, _full_act)
 
 
-def _full_act(basic: str, general: str, full: str) -> str:
-    if general in _QUESTION_FORMS:
-        return _QUESTION_USES.get(full, _QUESTION_FORMS[general])
-    return _USES.get(full, "qy" if basic == "Q" else "sd")
+def _full_act(line: Line) -> str:
+    if line.general in _QUESTION_FORMS:
+        return _QUESTION_USES.get(line.full, _QUESTION_FORMS[line.general])
+    return _USES.get(line.full, "qy" if line.basic == "Q" else "sd")
 
 
-def _read(archive: ZipFile, tags: list[Tag], act: Callable[[str, str, str], str]) -> Corpus:
+def meetings(archive: ZipFile, split: str) -> dict[str, list[Line]]:
+    """Give the lines of each meeting of one split."""
     members = {
         PurePosixPath(name).stem: name for name in archive.namelist() if "mrda_data/" in name
     }
+    return {
+        name: [Line(*line.split("|")) for line in archive.read(members[name]).decode().splitlines()]
+        for name in standard_splits("mrda")[split]
+    }
 
-    def meeting(name: str) -> Conversation:
-        lines = (line.split("|") for line in archive.read(members[name]).decode().splitlines())
-        return Conversation(name, [Row(who, text, act(*acts)) for who, text, *acts in lines])
+
+def _read(archive: ZipFile, tags: list[Tag], act: Callable[[Line], str]) -> Corpus:
+    def calls(split: str) -> list[Conversation]:
+        return [
+            Conversation(name, [Row(line.speaker, line.text, act(line)) for line in lines])
+            for name, lines in meetings(archive, split).items()
+        ]
 
     return Corpus(
         credit="ICSI MRDA corpus (Shriberg et al. 2004), as processed by Nathan Duran",
         licence="CC BY 4.0",
         tags=tags,
-        splits={split: list(map(meeting, ids)) for split, ids in standard_splits("mrda").items()},
+        splits={split: calls(split) for split in SPLITS},
     )

@@ -14,7 +14,14 @@ from stream_tagger.errors import BadInputError
 from stream_tagger.files import file_format, json_values, tables
 from stream_tagger.files.source import as_text
 from stream_tagger_training.corpora import dihana, swda
-from stream_tagger_training.corpora.corpus import SPLITS, Conversation, Corpus, CorpusError, Row
+from stream_tagger_training.corpora.corpus import (
+    NO_ANSWER,
+    SPLITS,
+    Conversation,
+    Corpus,
+    CorpusError,
+    Row,
+)
 from stream_tagger_training.progress import report
 
 MIN_CONVERSATIONS = 3
@@ -24,7 +31,10 @@ _KNOWN_TAGS = {tag.act: tag for tag in (*swda.TAGS, *dihana.TAGS)}
 
 
 def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
-    """`groups` maps acts to groups. With `whole`, all of the table is one test split."""
+    """Read a table, or raise `CorpusError`. A row without an act is context.
+
+    `groups` maps acts to groups. With `whole`, all of the table is one test split.
+    """
     rows: defaultdict[str, list[Row]] = defaultdict(list)
     chosen_splits: dict[str, str] = {}
     listed_groups: dict[str, str] = {}
@@ -32,19 +42,24 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
     for line, record in _records(path):
         if not record["text"]:
             continue
-        for column in ("conversation_id", "act"):
-            if not record[column]:
-                raise CorpusError(f"{path}, line {line}: `{column}` is empty")
-        conversation, act = record["conversation_id"], unicodedata.normalize("NFKC", record["act"])
-        if (earlier := spellings.setdefault(act.casefold(), act)) != act:
+        if not record["conversation_id"]:
+            raise CorpusError(f"{path}, line {line}: `conversation_id` is empty")
+        answer = record.get("answer", "").lower()
+        if answer not in ("", "yes", "no", "unsure", NO_ANSWER):
+            raise CorpusError(f"{path}, line {line}: `answer` must be yes, no, unsure or none")
+        conversation, act = (
+            record["conversation_id"],
+            _plain(record["act"] or record.get("group", "")),
+        )
+        if (earlier := spellings.setdefault(act.casefold(), act)) != act and not whole:
             raise CorpusError(
                 f"{path}, line {line}: the acts {act!r} and {earlier!r} differ only in case: "
                 "spell them alike, or rename one"
             )
-        rows[conversation].append(Row(record["speaker"], record["text"], act))
+        rows[conversation].append(Row(record["speaker"], record["text"], earlier, answer=answer))
         if (group := record.get("group")) and listed_groups.setdefault(act, group) != group:
             raise CorpusError(f"{path}, line {line}: the act {act!r} is in two groups")
-        if "split" in record:
+        if "split" in record and not whole:
             split = record["split"].lower()
             if split not in SPLITS or chosen_splits.setdefault(conversation, split) != split:
                 raise CorpusError(
@@ -53,7 +68,10 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
                 )
 
     calls = [Conversation(*call) for call in rows.items()]
-    acts = sorted({row.act for call in calls for row in call.rows})
+    acts = sorted({row.act for call in calls for row in call.rows if row.act})
+    if not acts:
+        raise CorpusError(f"{path}: no row has an `act`")
+    groups = {_plain(act): group for act, group in groups.items()}
     # A user's "no" is not SwDA's tag of that name, unless most of their acts are SwDA's too.
     borrowed = _KNOWN_TAGS if 2 * len(_KNOWN_TAGS.keys() & acts) > len(acts) else {}
     tags = [_grouped(borrowed.get(act, Tag(act, act, act)), listed_groups | groups) for act in acts]
@@ -61,6 +79,10 @@ def read(path: Path, groups: dict[str, str], whole: bool = False) -> Corpus:
         {"train": [], "dev": [], "test": calls} if whole else _split(path, calls, chosen_splits)
     )
     return Corpus(f"the user's own table, {path.name}", "the terms of that data", tags, splits)
+
+
+def _plain(act: str) -> str:
+    return unicodedata.normalize("NFKC", act)
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
@@ -100,7 +122,7 @@ def _grouped(tag: Tag, groups: dict[str, str]) -> Tag:
 def _split(
     path: Path, calls: list[Conversation], chosen: dict[str, str]
 ) -> dict[str, list[Conversation]]:
-    utterances = sum(len(call.rows) for call in calls)
+    utterances = sum(bool(row.act) for call in calls for row in call.rows)
     if len(calls) < MIN_CONVERSATIONS or utterances < MIN_UTTERANCES:
         raise CorpusError(
             f"{path} has too little data: {utterances} utterances in {len(calls)} conversations. "
@@ -116,11 +138,15 @@ def _split(
             zip(ids, ["test"] * tenth + ["dev"] * tenth + ["train"] * len(ids), strict=False)
         )
     splits = {split: [call for call in calls if chosen[call.id] == split] for split in SPLITS}
-    if empty := [split for split, members in splits.items() if not members]:
-        raise CorpusError(f"{path}: no conversation is in the {empty[0]} split")
+    if empty := [
+        split
+        for split, members in splits.items()
+        if not any(row.act for call in members for row in call.rows)
+    ]:
+        raise CorpusError(f"{path}: no labelled conversation is in the {empty[0]} split")
 
     acts = {
-        split: {row.act for call in members for row in call.rows}
+        split: {row.act for call in members for row in call.rows if row.act}
         for split, members in splits.items()
     }
     if len(acts["train"]) < 2:

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 from stream_tagger.bundle import Tag
 from stream_tagger_training.corpora.corpus import Conversation, Corpus, Row, standard_splits
 
-_OTHER = 'fo_o_fw_"_by_bc'
+OTHER = 'fo_o_fw_"_by_bc'
 _NAMES = {
     "question": {
         "qy": "Yes-no question",
@@ -32,7 +32,6 @@ _NAMES = {
         "ny": "Yes answer",
         "na": "Affirmative non-yes answer",
         "aa": "Agreement",
-        "aap_am": "Maybe or partial acceptance",
     },
     "deny": {
         "nn": "No answer",
@@ -49,6 +48,7 @@ _NAMES = {
         "no": "Other answer",
         "^2": "Collaborative completion",
         "h": "Hedge",
+        "aap_am": "Maybe or partial acceptance",
     },
     "directive": {"ad": "Action directive", "oo_co_cc": "Offer, option or commitment"},
     "greeting": {"fp": "Opening"},
@@ -56,15 +56,13 @@ _NAMES = {
     "courtesy": {"ft": "Thanks", "fa": "Apology", "bd": "Downplayer"},
     "hold": {"^h": "Hold before answer"},
     "fragment": {"%": "Abandoned or uninterpretable"},
-    "other": {"x": "Non-verbal", "t1": "Self-talk", "t3": "Third-party talk", _OTHER: "Other"},
+    "other": {"x": "Non-verbal", "t1": "Self-talk", "t3": "Third-party talk", OTHER: "Other"},
 }
 TAGS = [Tag(act, name, group) for group, names in _NAMES.items() for act, name in names.items()]
 
 _WHOLE = {"qy^d": "qy^d", "qw^d": "qw^d", "b^m": "b^m", "nn^e": "ng", "ny^e": "na"}
 _MERGED = {"qr": "qy", "fe": "ba", "fx": "sv"} | {
-    part: merged
-    for merged in ("oo_co_cc", "aap_am", "arp_nd", _OTHER)
-    for part in merged.split("_")
+    part: merged for merged in ("oo_co_cc", "aap_am", "arp_nd", OTHER) for part in merged.split("_")
 }
 # Transcribers' comments (after `*`) often name the right tag, so they must go too.
 _MARKUP = re.compile(

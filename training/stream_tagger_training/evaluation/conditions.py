@@ -54,9 +54,9 @@ def whole_acts(
         )
         following = [*(row.act for row in rows[1:]), None]
         for row, label, after in zip(rows, labels, following, strict=False):
-            outcomes.append(
-                Outcome(row.text, row.act, label.segments[0], True, label.next.group, after)
-            )
+            segment = label.segments[0]
+            reference = segment.act if segment.act in row.also else row.act
+            outcomes.append(Outcome(row.text, reference, segment, True, label.next.group, after))
     return outcomes
 
 
@@ -81,9 +81,14 @@ def turns(
             agreed += len({start for start, _ in exact} & {start for start, _ in spans[1:]})
             for row, span in zip(turn, spans, strict=True):
                 starts = [span[0] + start for start, _ in _spans(row.text.split(" "))]
-                outcomes.append(vote(row.text, row.act, [segment_at(label, s) for s in starts]))
-                words += len(starts)
-                wrong_words += len(starts) * (exact.get(span) != row.act)
+                outcome = vote(row.text, row.act, [segment_at(label, s) for s in starts])
+                if outcome.segment.act in row.also:
+                    outcome = outcome._replace(reference=outcome.segment.act)
+                outcomes.append(outcome)
+                words += len(starts) * bool(row.act)
+                wrong_words += len(starts) * (
+                    exact.get(span) != outcome.reference and row.act != ""
+                )
     f1 = 2 * agreed / (found + expected) if found + expected else 1.0
     return outcomes, Segmentation(f1, wrong_words / max(words, 1))
 

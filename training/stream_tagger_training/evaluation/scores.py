@@ -1,7 +1,6 @@
 """From outcomes to figures."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -9,10 +8,10 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 
 from stream_tagger_training.corpora.corpus import Corpus
+from stream_tagger_training.evaluation.calibration_error import Bin, bins_of, calibration_error
 from stream_tagger_training.evaluation.conditions import Outcome
 
 QUESTIONS = {"qy", "qw", "qo", "qy^d", "qw^d", "qrr", "^g", "Q"}
-_CALIBRATION_BINS = 10
 
 
 class ClassScore(msgspec.Struct):
@@ -20,12 +19,6 @@ class ClassScore(msgspec.Struct):
     recall: float
     f1: float
     support: int
-
-
-class Bin(NamedTuple):
-    confidence: float
-    accuracy: float
-    size: int
 
 
 class Scores(msgspec.Struct):
@@ -60,8 +53,8 @@ def score(outcomes: list[Outcome], corpus: Corpus) -> Scores:
     right, right_group = np.equal(acts, references), np.equal(groups, reference_groups)
     interval = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
     per_act = _by_class(references, acts)
-    bins = _bins([outcome.segment.confidence for outcome in outcomes], right.tolist())
-    group_bins = _bins(
+    bins = bins_of([outcome.segment.confidence for outcome in outcomes], right.tolist())
+    group_bins = bins_of(
         [outcome.segment.group_confidence for outcome in outcomes], right_group.tolist()
     )
     followed = [(o, group_of[o.next_reference]) for o in outcomes if o.next_reference]
@@ -73,8 +66,8 @@ def score(outcomes: list[Outcome], corpus: Corpus) -> Scores:
         majority_class=Counter(references).most_common(1)[0][1] / len(references),
         macro_f1=float(np.mean([scores.f1 for scores in per_act.values()])),
         group_accuracy=float(right_group.mean()),
-        calibration_error=_calibration_error(bins),
-        group_calibration_error=_calibration_error(group_bins),
+        calibration_error=calibration_error(bins),
+        group_calibration_error=calibration_error(group_bins),
         calibration=bins,
         question_recall=_share(
             [a in QUESTIONS for a, r in zip(acts, references, strict=True) if r in QUESTIONS]
@@ -110,21 +103,10 @@ def _by_class(references: list[str], predictions: list[str]) -> dict[str, ClassS
     }
 
 
-def _bins(confidences: list[float], right: list[bool]) -> list[Bin]:
-    table = np.array([confidences, right])
-    places = np.minimum(table[0] * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-    members = (table[:, places == place] for place in np.unique(places))
-    return [Bin(float(m[0].mean()), float(m[1].mean()), m.shape[1]) for m in members]
-
-
-def _calibration_error(bins: list[Bin]) -> float:
-    return sum(abs(b.confidence - b.accuracy) * b.size for b in bins) / sum(b.size for b in bins)
-
-
 def _usual_next_group(corpus: Corpus, group_of: dict[str, str]) -> dict[str, str]:
     """The act-bigram baseline: the group that most often follows each act in training."""
     pairs: Counter[tuple[str, str]] = Counter()
     for call in corpus.splits["train"]:
-        acts = [row.act for row in call.rows if not row.continues]
+        acts = [row.act for row in call.rows if row.act and not row.continues]
         pairs.update(zip(acts, (group_of[act] for act in acts[1:]), strict=False))
     return dict(pair for pair, _ in reversed(pairs.most_common()))

@@ -1,5 +1,8 @@
 """Scores as tables, for the terminal and for the HTML report."""
 
+from collections.abc import Mapping, Sequence
+from functools import cache
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -65,18 +68,49 @@ def by_class(result: Evaluation, kind: str) -> Rows:
     return rows
 
 
+def figures(named: Mapping[str, float]) -> list[tuple[str, str]]:
+    return [(name, _cell(name, value)) for name, value in named.items()]
+
+
+def side_by_side(titles: Sequence[str], columns: Sequence[Mapping[str, str]]) -> Rows:
+    names = dict.fromkeys(name for column in columns for name in column)
+    return [["", *titles], *([n, *(column.get(n, "") for column in columns)] for n in names)]
+
+
 def tables(result: Evaluation) -> list[Rows]:
     kinds = ("groups", "acts") if result.same_tags else ("groups",)
-    return [overview(result), *(by_class(result, kind) for kind in kinds)]
+    decisions = side_by_side(["decisions"], [dict(figures(result.decisions))])
+    return [
+        overview(result),
+        *[decisions] * bool(result.decisions),
+        *(by_class(result, kind) for kind in kinds),
+    ]
+
+
+@cache
+def console() -> Console:
+    width = None if Console().is_terminal else 140
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def show_notes(result: Evaluation) -> None:
+    for note in result.notes:
+        console().print(f"note: {note}", soft_wrap=True)
+
+
+def show_table(rows: Rows) -> None:
+    """The first row is the header."""
+    first, *others = rows[0]
+    table = Table(first, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for title in others:
+        table.add_column(title, justify="right")
+    for row in rows[1:]:
+        table.add_row(*row)
+    console().print(table)
 
 
 def show(result: Evaluation, details: bool) -> None:
-    console = Console(markup=False, highlight=False, width=None if Console().is_terminal else 120)
-    console.print(f"{result.model} on {result.corpus}", soft_wrap=True)
-    for header, *rows in tables(result) if details else [overview(result)]:
-        table = Table(header[0], box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for title in header[1:]:
-            table.add_column(title, justify="right")
-        for row in rows:
-            table.add_row(*row)
-        console.print(table)
+    console().print(f"{result.model} on {result.corpus}", soft_wrap=True)
+    show_notes(result)
+    for rows in tables(result) if details else [overview(result)]:
+        show_table(rows)

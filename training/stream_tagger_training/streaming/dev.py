@@ -1,32 +1,34 @@
-"""Watching and calibrating the network on the dev split while it is still in torch."""
+"""Watching and calibrating the network on held-out calls while it is still in torch."""
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from stream_tagger.vocabulary import Vocabulary
+from stream_tagger.decisions import ANSWERS
 from stream_tagger_training.calibration import fit_temperature
-from stream_tagger_training.corpora.corpus import Corpus
-from stream_tagger_training.streaming.loss import act_targets
+from stream_tagger_training.decisions import UNKNOWN
 from stream_tagger_training.streaming.network import Batch, StreamingNetwork
-from stream_tagger_training.streaming.windows import WindowMaker, encode_calls, reference_window
+from stream_tagger_training.streaming.pieces import LABELLED, Call
+from stream_tagger_training.streaming.windows import WindowMaker, reference_window
 
 _WINDOWS_A_BATCH = 16
 
 
 class DevSet:
+    """`calls` are the corpus's dev split; `service` calls are for the decisions."""
+
     def __init__(
-        self, corpus: Corpus, vocabulary: Vocabulary, maker: WindowMaker, device: torch.device
+        self, calls: list[Call], service: list[Call], maker: WindowMaker, device: torch.device
     ) -> None:
-        calls = encode_calls(corpus.splits["dev"], vocabulary)
         rng = np.random.default_rng(0)
         spoken = [pieces for call in calls if (pieces := maker.spoken(call.utterances))]
         styles = {
             "transcript": [reference_window(call.utterances, punctuated=True) for call in calls],
             "bare": [reference_window(pieces, punctuated=False) for pieces in spoken],
             "split": [w for call in calls for w in maker.windows(call, rng) if w.split[0]],
+            "service": [window for call in service for window in maker.windows(call, rng)],
         }
-        self._targets = torch.from_numpy(corpus.targets(corpus.splits["dev"])).to(device)
         self._batches = {
             style: [
                 Batch.of(windows[first : first + _WINDOWS_A_BATCH], device)
@@ -35,32 +37,73 @@ class DevSet:
             for style, windows in styles.items()
             if windows
         }
+        self._service = self._batches.pop("service", [])
 
     def summary(self, network: StreamingNetwork) -> str:
-        def accuracy(logits: Tensor, acts: Tensor) -> float:
-            return (logits.argmax(-1) == acts).float().mean().item()
+        found = {style: self._acts(network, style) for style in self._batches}
+        if self._service:
+            found["answer"] = self._decisions(network)[0]
+        return ", ".join(
+            f"{name} {(logits.argmax(-1) == wanted).float().mean():.2%}"
+            for name, (logits, wanted) in found.items()
+        )
 
-        return ", ".join(f"{s} {accuracy(*self._predict(network, s)):.2%}" for s in self._batches)
-
+    @torch.no_grad()
     def calibrate(self, network: StreamingNetwork) -> None:
-        """Fit one temperature for whole acts and one for acts that the network finds itself."""
+        """Fit a temperature for whole acts, for acts that the network finds, and each decision."""
         network.temperatures.fill_(1)
         fitted = [
-            fit_temperature(*(part.cpu().numpy() for part in self._predict(network, *styles)))
+            _temperature(*self._acts(network, *styles))
             for styles in (
                 ["transcript", "bare"],
                 ["split" if "split" in self._batches else "transcript"],
             )
         ]
         network.temperatures.copy_(torch.tensor(fitted))
+        if network.decision_head and self._service:
+            answer, *flags = (_temperature(*pair) for pair in self._decisions(network))
+            scales = torch.tensor([answer] * len(ANSWERS) + flags).to(network.temperatures)
+            network.decision_head.weight /= scales[:, None]
+            network.decision_head.bias /= scales
+            network.ending_weights /= scales
 
     @torch.no_grad()
-    def _predict(self, network: StreamingNetwork, *styles: str) -> tuple[Tensor, Tensor]:
+    def _acts(self, network: StreamingNetwork, *styles: str) -> tuple[Tensor, Tensor]:
+        """Give each found act's logits, and the tag that most of its words have."""
         network.eval()
         logits, acts = [], []
         for batch in (batch for style in styles for batch in self._batches.get(style, [])):
             words = network.read_words(batch)
             opens_act = network.found_acts(batch, words)
-            logits.append(network.label_acts(batch, words, opens_act)[0])
-            acts.append(act_targets(self._targets, batch, opens_act).argmax(-1))
+            votes = functional.embedding_bag(
+                batch.utterance, batch.targets, opens_act.nonzero()[:, 0]
+            )
+            labelled = votes.sum(-1) > LABELLED
+            logits.append(network.label_acts(batch, words, opens_act).logits[labelled])
+            acts.append(votes.argmax(-1)[labelled])
         return torch.cat(logits), torch.cat(acts)
+
+    @torch.no_grad()
+    def _decisions(self, network: StreamingNetwork) -> list[tuple[Tensor, Tensor]]:
+        """Give the logits and the right class of each decision, where that is known."""
+        network.eval()
+        found = []
+        for batch in self._service:
+            words = network.read_words(batch)
+            opens_act = network.found_acts(batch, words)
+            of_acts = network.label_acts(batch, words, opens_act).decision_logits
+            assert of_acts is not None
+            found.append(of_acts[batch.opens_event[opens_act].roll(-1)])
+        logits = torch.cat(found)
+        wanted = torch.cat([batch.decisions[batch.opens_event] for batch in self._service]).T
+        flags = [functional.pad(flag[:, None], (1, 0)) for flag in logits.T[len(ANSWERS) :]]
+        return [
+            (of_decision[classes != UNKNOWN], classes[classes != UNKNOWN])
+            for of_decision, classes in zip(
+                [logits[:, : len(ANSWERS)], *flags], wanted, strict=True
+            )
+        ]
+
+
+def _temperature(logits: Tensor, classes: Tensor) -> float:
+    return fit_temperature(logits.cpu().numpy(), classes.cpu().numpy()) if len(classes) else 1.0

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from stream_tagger_training.checkpoint import resumable_epochs
-from stream_tagger_training.corpora.corpus import Conversation, Corpus
+from stream_tagger_training.corpora.corpus import Conversation, Corpus, bare
 from stream_tagger_training.hardware import best_device, mixed_precision
 from stream_tagger_training.progress import bar, report
 from stream_tagger_training.recipe import Teacher
@@ -58,7 +58,10 @@ class _Network(nn.Module):
 
 
 def teach(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> npt.NDArray[np.float32]:
-    """Give the teacher's probabilities for every training utterance, in the corpus's order."""
+    """Give the teacher's probabilities for every training utterance, in the corpus's order.
+
+    The first axis holds those for the text as transcribed, then those for bare text.
+    """
     result = run / "teacher.npy"
     if not result.exists():
         np.save(run / "teacher.part.npy", _fit_and_label(corpus, teacher, seed, run))
@@ -71,7 +74,16 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
     torch.manual_seed(seed)
     device = best_device()
     network = _Network(teacher.encoder, len(corpus.tags)).to(device)
-    train, dev = (_steps(corpus, corpus.splits[s], teacher.encoder) for s in ("train", "dev"))
+    train, dev = (
+        [
+            _steps(corpus, corpus.splits[split], teacher.encoder, is_bare)
+            for is_bare in (False, True)
+        ]
+        for split in ("train", "dev")
+    )
+    # Half of the calls are bare in one epoch, and the other half in the next.
+    halves = [[steps[: len(steps) // 2], steps[len(steps) // 2 :]] for steps in train]
+    epochs = [halves[0][e % 2] + halves[1][1 - e % 2] for e in range(teacher.epochs)]
     heads = [*network.context.parameters(), *network.head.parameters()]
     optimiser = torch.optim.AdamW(
         [{"params": network.encoder.parameters()}, {"params": heads}], fused=True
@@ -79,7 +91,7 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
         [teacher.learning_rate, 2e-3],
-        total_steps=teacher.epochs * len(train),
+        total_steps=sum(map(len, epochs)),
         pct_start=0.06,
         anneal_strategy="linear",
         cycle_momentum=False,
@@ -96,7 +108,9 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
     checkpoint = run / "teacher.pt"
     for epoch in resumable_epochs(checkpoint, teacher.epochs, seed, [network, optimiser, schedule]):
         network.train()
-        for step in bar(random.Random(seed + epoch).sample(train, len(train)), "teacher"):
+        for step in bar(
+            random.Random(seed + epoch).sample(epochs[epoch], len(epochs[epoch])), "teacher"
+        ):
             with mixed_precision(device):
                 loss = nn.functional.cross_entropy(network(step), acts([step]).to(device))
             optimiser.zero_grad()
@@ -104,12 +118,15 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-        accuracy = (predict(dev).argmax(-1) == acts(dev)).float().mean()
-        report(f"teacher epoch {epoch + 1}/{teacher.epochs}: dev accuracy {accuracy:.2%}")
-    return predict(train)
+        report(f"teacher epoch {epoch + 1}/{teacher.epochs}")
+    transcript, bared = ((predict(s).argmax(-1) == acts(s)).float().mean() for s in dev)
+    report(f"teacher: dev accuracy transcript {transcript:.2%}, bare {bared:.2%}")
+    return torch.stack([predict(steps) for steps in train])
 
 
-def _steps(corpus: Corpus, calls: list[Conversation], encoder: str) -> list[list[list[_Utterance]]]:
+def _steps(
+    corpus: Corpus, calls: list[Conversation], encoder: str, is_bare: bool
+) -> list[list[list[_Utterance]]]:
     """Cut the calls, in order, into passages, and the passages into steps."""
     from transformers import AutoTokenizer
 
@@ -118,7 +135,7 @@ def _steps(corpus: Corpus, calls: list[Conversation], encoder: str) -> list[list
     passages: list[list[_Utterance]] = []
     for call in calls:
         rows, side, room = call.utterances(), 0, 0
-        encoded = tokeniser([row.text for row in rows])["input_ids"]
+        encoded = tokeniser([bare(row.text) if is_bare else row.text for row in rows])["input_ids"]
         for number, (row, tokens) in enumerate(zip(rows, encoded, strict=True)):
             side ^= row.speaker != rows[number - 1].speaker
             tokens = tokens[1:]  # the closing separator is enough between utterances

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from stream_tagger.cli import options
+from stream_tagger_export.commands import options
 
 _TABLES = (
     *(f"khanpour-{n}" for n in range(1, 7)),
