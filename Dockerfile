@@ -2,13 +2,15 @@ ARG BASE_IMAGE=python:3.12-slim
 
 # hadolint ignore=DL3006
 FROM ${BASE_IMAGE} AS build
+# For Amazon MSK's IAM login: --build-arg EXTRAS=[msk]
+ARG EXTRAS=""
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY stream_tagger stream_tagger
 COPY training training
 COPY export export
 RUN python -m venv /opt/stream-tagger \
-    && /opt/stream-tagger/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/stream-tagger/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS}"
 
 # hadolint ignore=DL3006
 FROM ${BASE_IMAGE}

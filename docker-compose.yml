@@ -36,6 +36,13 @@ services:
     restart: unless-stopped
     read_only: true
     cap_drop: [ALL]
+    # Twice what 100,000 live conversations need.
+    mem_limit: 1g
+    # A worker takes up to 15 s to checkpoint and leave its group.
+    stop_grace_period: 20s
+    volumes:
+      # Your own bundles: STREAM_TAGGER_MODEL=/models/NAME serves ./models/NAME.
+      - ./models:/models:ro
     depends_on:
       kafka:
         condition: service_healthy
@@ -45,11 +52,33 @@ services:
     environment:
       STREAM_TAGGER_BROKER: kafka:19092
       STREAM_TAGGER_GROUPS: ${STREAM_TAGGER_GROUPS:-all}
-      STREAM_TAGGER_MODEL: ${STREAM_TAGGER_MODEL:-swda}
+      STREAM_TAGGER_MODEL: ${STREAM_TAGGER_MODEL:-calls}
       STREAM_TAGGER_FORMAT: ${STREAM_TAGGER_FORMAT:-json}
       STREAM_TAGGER_PARTITIONER: ${STREAM_TAGGER_PARTITIONER:-murmur2}
+      STREAM_TAGGER_TRUST_KEYS: ${STREAM_TAGGER_TRUST_KEYS:-false}
     healthcheck:
       test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:6066/readyz')"]
+      start_period: 30s
+      interval: 5s
+      timeout: 5s
+
+  web:
+    build: .
+    # Only this machine can reach the published port, so the gateway needs no token.
+    command: ["web", "--host", "0.0.0.0", "--no-auth"]
+    restart: unless-stopped
+    read_only: true
+    cap_drop: [ALL]
+    mem_limit: 512m
+    depends_on:
+      tagger:
+        condition: service_healthy
+    ports:
+      - "127.0.0.1:8080:8080"
+    environment:
+      STREAM_TAGGER_BROKER: kafka:19092
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
       start_period: 30s
       interval: 5s
       timeout: 5s

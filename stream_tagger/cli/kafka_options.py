@@ -53,16 +53,28 @@ _OPTIONS = (
     ),
     setting(
         "--sasl-mechanism",
-        type=click.Choice(["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], case_sensitive=False),
+        type=click.Choice(
+            ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"],
+            case_sensitive=False,
+        ),
         default=Connection.sasl_mechanism,
         help="How to log in.",
     ),
-    setting("--sasl-username", help="Who to log in as."),
+    setting("--sasl-username", help="Who to log in as; for OAUTHBEARER, the client id."),
     setting(
         "--sasl-password-file",
         type=_FILE,
-        help="Holds the password; or set STREAM_TAGGER_SASL_PASSWORD.",
+        help="Holds the password or client secret; or set STREAM_TAGGER_SASL_PASSWORD.",
     ),
+    setting("--oauth-token-url", metavar="URL", help="For OAUTHBEARER: the OIDC token endpoint."),
+    setting("--oauth-scope", help="The scope to ask it for."),
+    setting(
+        "--oauth-extensions",
+        default="",
+        metavar="KEY=VALUE,...",
+        help="SASL extensions to send with the token.",
+    ),
+    setting("--aws-region", help="For AWS_MSK_IAM: the cluster's region."),
 )
 
 

@@ -8,7 +8,6 @@ from stream_tagger.cli.options import setting
 from stream_tagger.formats import FORMATS
 from stream_tagger.service.logs import configure_logs
 from stream_tagger.service.settings import Settings
-from stream_tagger.tagger import DEFAULT_IDLE_SECONDS
 
 
 @click.command()
@@ -16,13 +15,13 @@ from stream_tagger.tagger import DEFAULT_IDLE_SECONDS
 @setting(
     "--format",
     type=click.Choice(FORMATS, case_sensitive=False),
-    default="json",
+    default=Settings.format,
     help="What the input topic holds.",
 )
 @setting(
     "--label-format",
     type=click.Choice(["json", "msgpack"]),
-    default="json",
+    default=Settings.label_format,
     help="How to encode labels.",
 )
 @setting(
@@ -37,7 +36,7 @@ from stream_tagger.tagger import DEFAULT_IDLE_SECONDS
 @setting(
     "--idle-seconds",
     type=click.FloatRange(1, 1e9),
-    default=DEFAULT_IDLE_SECONDS,
+    default=Settings.idle_seconds,
     metavar="SECONDS",
     help="Forget a conversation after this long without a record.",
 )
@@ -56,26 +55,36 @@ from stream_tagger.tagger import DEFAULT_IDLE_SECONDS
     help="The least serious line to log.",
 )
 @setting(
-    "--consumer-group", default="stream-tagger", help="Workers with the same one share the work."
+    "--consumer-group",
+    default=Settings.consumer_group,
+    help="Workers with the same one share the work.",
 )
 @setting(
-    "--partitions", type=click.IntRange(1, 128), default=8, help="For the topics that are created."
+    "--partitions",
+    type=click.IntRange(1, 100_000),
+    default=Settings.partitions,
+    help="For the topics that are created.",
+)
+@setting(
+    "--trust-keys",
+    is_flag=True,
+    help="Skip the inbox. Only if all producers put a conversation's records on one partition.",
 )
 @setting(
     "--partitioner",
     type=click.Choice(["murmur2", "crc32"]),
-    default="murmur2",
-    help="What most producers use: crc32 for librdkafka. Others' records take one more hop.",
+    default=Settings.partitioner,
+    help="The hash that places conversations in the inbox. Change it only when no call is live.",
 )
 @setting(
     "--session-seconds",
     type=click.FloatRange(6, 1800),
-    default=8.0,
+    default=Settings.session_seconds,
     metavar="SECONDS",
     help="How long the group waits for a silent worker.",
 )
 @kafka_options
-def serve(log_level: str, **given: Any) -> None:
+def serve(log_level: str, http_host: str, http_port: int | None, **given: Any) -> None:
     """Run a worker: utterances in from Kafka, labels out.
 
     It creates the topics that are missing. Start more workers to scale out.
@@ -83,4 +92,4 @@ def serve(log_level: str, **given: Any) -> None:
     from stream_tagger.service.worker import run_worker
 
     configure_logs(log_level)
-    run(run_worker(Settings(**given)))
+    run(run_worker(Settings(**given), http_host, http_port))

@@ -1,10 +1,6 @@
-"""Starting and stopping aiokafka clients.
-
-Every use of aiokafka's private parts is here. Its version is pinned, and tests/kafka covers each.
-"""
+"""Starting and stopping aiokafka clients."""
 
 import asyncio
-import codecs
 import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
@@ -12,11 +8,13 @@ from typing import TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import KafkaError
 
 from stream_tagger.errors import BrokerError
 from stream_tagger.kafka.connection import Connection
+from stream_tagger.kafka.hooks import abandon, accept_any_header_name
+
+__all__ = ["accept_any_header_name", "started"]
 
 KafkaClient = TypeVar("KafkaClient", AIOKafkaConsumer, AIOKafkaProducer, AIOKafkaAdminClient)
 
@@ -36,7 +34,11 @@ class _LastError(logging.Handler):
 
 @asynccontextmanager
 async def started(client: KafkaClient, connection: Connection) -> AsyncIterator[KafkaClient]:
-    """Stopping never waits long: what has to be delivered must be awaited before leaving."""
+    """Start a client, and stop it on leaving. Raises `BrokerError` if it cannot connect.
+
+    Stopping never waits long: what has to be delivered must be awaited before leaving.
+    """
+    accept_any_header_name()
     last_error, logger = _LastError(logging.ERROR), logging.getLogger("aiokafka")
     try:
         logger.addHandler(last_error)
@@ -59,13 +61,7 @@ async def _stop(client: KafkaClient) -> None:
     if isinstance(client, AIOKafkaAdminClient):
         await _ends_soon(client.close())
     elif not await _ends_soon(client.stop()):
-        # With the broker gone, the client's own tasks would retry for ever.
-        is_producer = isinstance(client, AIOKafkaProducer)
-        for part in (client._sender,) if is_producer else (client._coordinator, client._fetcher):
-            for task in vars(part).values() if part else ():
-                if isinstance(task, asyncio.Task):
-                    task.cancel()
-        await _ends_soon((client.client if is_producer else client._client).close())
+        await _ends_soon(abandon(client))
 
 
 async def _ends_soon(closing: Awaitable[None]) -> bool:
@@ -74,31 +70,3 @@ async def _ends_soon(closing: Awaitable[None]) -> bool:
     task.add_done_callback(lambda task: task.cancelled() or task.exception())
     await asyncio.wait([task], timeout=_STOP_SECONDS)
     return not (task.cancel() or task.cancelled() or task.exception())
-
-
-def generation(consumer: AIOKafkaConsumer) -> int:
-    """The group generation that the consumer would commit under; -1 once it is thrown out."""
-    return int(consumer._coordinator.generation)
-
-
-def raise_group_error(consumer: AIOKafkaConsumer) -> None:
-    """Raise what kept the consumer from joining its group; otherwise only a poll would."""
-    consumer._coordinator.check_errors()
-
-
-def accept_any_header_name() -> None:
-    """Otherwise one header name that is not UTF-8 fails every fetch of its partition, for ever.
-
-    aiokafka decodes the names in compiled code, so the only way in is the codec's error handler.
-    It is swapped only while records are unpacked, when nothing else runs.
-    """
-    unpack = FetchResult.getall
-
-    def lenient(result: FetchResult, max_records: int | None = None) -> object:
-        codecs.register_error("strict", codecs.replace_errors)
-        try:
-            return unpack(result, max_records)
-        finally:
-            codecs.register_error("strict", codecs.strict_errors)
-
-    FetchResult.getall = lenient

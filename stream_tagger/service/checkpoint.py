@@ -1,29 +1,27 @@
 """Making progress durable. The order of the steps is what the delivery promise rests on."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import CommitFailedError
-from aiokafka.structs import OffsetAndMetadata
+from stream_tagger.kafka.outbox import Delivery, Outbox, acknowledged
+from stream_tagger.service.changelog import ChangelogRecord, states_of, tombstones_of
+from stream_tagger.service.partition import Changes
 
-from stream_tagger.kafka.lifecycle import generation
-from stream_tagger.service.changelog import Changelog
-from stream_tagger.service.outbox import acknowledged
-from stream_tagger.service.table import Changes
+_RECORDS_A_TURN = 200
+"""Labels get the event loop back after this many records are written."""
 
 
 @dataclass
 class Checkpoint:
     """A snapshot, taken between two batches, that is written while labelling goes on."""
 
-    consumer: AIOKafkaConsumer
-    generation: int
-    changelog: Changelog
-    outputs: "list[asyncio.Future[object]]"
-    changes: list[tuple[int, bytes, Changes]]
-    """For each partition, its number, its owner and what changed."""
-    offsets: dict[TopicPartition, OffsetAndMetadata]
+    outputs: list[Delivery]
+    """The labels, dead letters and forwarded records up to the snapshot."""
+    outbox: Outbox
+    changelog: str
+    changes: list[Changes]
+    commit: Callable[[], Awaitable[None]]
 
     async def run(self) -> None:
         # A state that is stored makes a replay skip its records, so their labels come first.
@@ -38,18 +36,19 @@ class Checkpoint:
         await acknowledged(self.outputs)
 
     async def store_states(self) -> None:
-        for number, owner, changes in self.changes:
-            await self.changelog.write_states(number, owner, changes.states)
-        await self.changelog.deliver()
+        await self._write(states_of)
 
     async def commit_offsets(self) -> None:
-        # Kafka takes a commit from a member that was thrown out, if the group is empty by then.
-        if generation(self.consumer) != self.generation:
-            raise CommitFailedError("the group went on without this worker")
-        if self.offsets:
-            await self.consumer.commit(self.offsets)
+        await self.commit()
 
     async def delete_states(self) -> None:
-        for number, _, changes in self.changes:
-            await self.changelog.write_tombstones(number, changes.tombstones)
-        await self.changelog.deliver()
+        await self._write(tombstones_of)
+
+    async def _write(self, records_of: Callable[[Changes], Iterable[ChangelogRecord]]) -> None:
+        for changes in self.changes:
+            for count, record in enumerate(records_of(changes)):
+                self.outbox.add(self.changelog, changes.number, *record)
+                if count % _RECORDS_A_TURN == 0:
+                    await asyncio.sleep(0)
+                    await self.outbox.keep_up()
+        await acknowledged(self.outbox.in_flight())

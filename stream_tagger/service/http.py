@@ -20,7 +20,7 @@ async def serving_http(metrics: Metrics, host: str, port: int) -> AsyncIterator[
         return web.Response(text="ok\n" if good else f"{otherwise}\n", status=200 if good else 503)
 
     async def live(_: web.Request) -> web.Response:
-        stalled = metrics.stalled_seconds()
+        stalled = metrics.unsound_seconds()
         return verdict(stalled < _DEAD_AFTER_SECONDS, f"no progress for {stalled:.0f} s")
 
     async def ready(_: web.Request) -> web.Response:

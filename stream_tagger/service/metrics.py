@@ -3,7 +3,7 @@
 import time
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from prometheus_client import Metric
@@ -15,6 +15,7 @@ from stream_tagger.labels import Label
 from stream_tagger.service.partition import Partition
 
 _PREFIX = "stream_tagger_"
+_CHECKPOINTS_TO_BE_SOUND = 5
 
 
 def now_ms() -> int:
@@ -44,25 +45,42 @@ class Metrics(Collector):
     def __init__(self, engine: Engine) -> None:
         self.ready = self.was_ready = False
         self.partitions: Mapping[int, Partition] = {}
+        self.lags: Mapping[int, int] = {}
         self.dead_letters: Counter[str] = Counter()
-        self.forwarded = self.expired = self.damaged_states = self.failed_sessions = 0
+        self.forwarded = self.routed = self.expired = self.late = self.lost = 0
+        self.damaged_states = self.failures_in_a_row = 0
         self._engine = engine
-        self._records = 0
+        self._records = self._refused_sends = self._failures = self._checkpoints_in_a_row = 0
         self._acts = Counter(dict.fromkeys(engine.groups, 0))
         self._labels = {"final": 0, "interim": 0}
         self._batch_sizes = _Histogram(1, 4, 16, 64, 256, 1024)
         self._latencies = _Histogram(0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
-        self._progress_at = time.monotonic()
+        self._progress_at = self._sound_at = time.monotonic()
 
-    def note_progress(self) -> None:
+    def note_progress(self, serving: bool = False) -> None:
+        """A worker that keeps failing just after it starts is not sound, despite its progress."""
         self._progress_at = time.monotonic()
+        self._checkpoints_in_a_row += serving
+        if not self.failures_in_a_row or self._checkpoints_in_a_row >= _CHECKPOINTS_TO_BE_SOUND:
+            self.failures_in_a_row, self._sound_at = 0, self._progress_at
+
+    def note_failure(self) -> None:
+        self._failures += 1
+        self.failures_in_a_row += 1
+        self._checkpoints_in_a_row, self.ready, self.partitions = 0, False, {}
+
+    def refused(self) -> None:
+        self._refused_sends += 1
 
     def stalled_seconds(self) -> float:
         """Time since the last checkpoint, which an idle worker also makes, or step of recovery."""
         return time.monotonic() - self._progress_at
 
-    def live_conversations(self) -> int:
-        return sum(len(partition.table) for partition in self.partitions.values())
+    def unsound_seconds(self) -> float:
+        return time.monotonic() - self._sound_at
+
+    def live(self) -> int:
+        return sum(len(partition.live) for partition in self.partitions.values())
 
     def observe_batch(self, size: int, timestamps: list[int]) -> None:
         self._records += size
@@ -80,62 +98,41 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         counts, model = self._engine.counts, self._engine.model
         for name, meaning, value in (
-            ("records", "Records read from the input and the inbox", self._records),
-            ("forwarded", "Records sent on to their conversation's partition", self.forwarded),
+            ("records", "Records that reached their conversation's partition", self._records),
+            ("forwarded", "Records sent on to the inbox", self.forwarded),
+            ("late_records", "Records overtaken by a later one of their conversation", self.late),
+            ("lost_records", "Records that the broker deleted before they were read", self.lost),
             ("words", "Words read", model.words_read),
-            (
-                "unknown_words",
-                "Words that the model does not know",
-                model.words_read - model.words_known,
-            ),
+            ("unknown_words", "Words new to the model", model.words_read - model.words_known),
             ("expired_conversations", "Conversations freed for being idle", self.expired),
-            (
-                "model_changes",
-                "Conversations that lost context to a new model",
-                counts["another_model"],
-            ),
+            ("model_changes", "Conversations met from another model", counts["another_model"]),
             ("damaged_states", "Stored states that were refused", self.damaged_states),
-            (
-                "failed_sessions",
-                "Times the worker started again from its last commit",
-                self.failed_sessions,
-            ),
+            ("refused_sends", "Batches that had to be sent again", self._refused_sends),
+            ("failed_sessions", "Restarts from the last commit", self._failures),
         ):
             yield CounterMetricFamily(_PREFIX + name, meaning, value)
-        skipped = {reason: counts[reason] for reason in ("empty", "repeat")}
-        for name, meaning, label, values in (
-            ("labels", "Labels made", "kind", self._labels),
-            ("acts", "Acts in final labels", "group", self._acts),
-            ("skipped", "Events that needed no label", "reason", skipped),
-            ("dead_letters", "Records refused", "reason", self.dead_letters),
-        ):
-            yield _labelled(
-                CounterMetricFamily(_PREFIX + name, meaning, labels=[label]), values.items()
-            )
         for name, meaning, level in (
-            ("live_conversations", "Conversations whose state is held", self.live_conversations()),
-            (
-                "routed_partitions",
-                "Partitions that read through their inbox",
-                sum(p.routed for p in self.partitions.values()),
-            ),
+            ("live_conversations", "Conversations whose state is held", self.live()),
+            ("routed_partitions", "Partitions that read through their inbox", self.routed),
             ("stalled_seconds", "Time since the last progress", self.stalled_seconds()),
             ("ready", "1 once recovery is done", self.ready),
         ):
             yield GaugeMetricFamily(_PREFIX + name, meaning, level)
-        lag = GaugeMetricFamily(_PREFIX + "lag", "Records not yet read", labels=["partition"])
-        yield _labelled(lag, ((str(number), p.lag) for number, p in self.partitions.items()))
-        info = GaugeMetricFamily(_PREFIX + "model_info", "The model in use", labels=["model"])
-        yield _labelled(info, [(self._engine.model_id, 1)])
+        skipped = {reason: counts[reason] for reason in ("empty", "repeat", "replayed")}
+        counter, gauge = CounterMetricFamily, GaugeMetricFamily
+        for kind, name, meaning, label, values in (
+            (counter, "labels", "Labels made", "kind", self._labels),
+            (counter, "acts", "Acts in final labels", "group", self._acts),
+            (counter, "skipped", "Events that needed no label", "reason", skipped),
+            (counter, "dead_letters", "Records refused", "reason", self.dead_letters),
+            (gauge, "lag", "Records not yet read", "partition", self.lags),
+            (gauge, "model_info", "The model in use", "model", {self._engine.model_id: 1}),
+        ):
+            family = kind(_PREFIX + name, meaning, labels=[label])
+            for key, value in values.items():
+                family.add_metric([str(key)], value)
+            yield family
         yield self._batch_sizes.family("batch_size", "Records in a batch")
         yield self._latencies.family(
             "latency_seconds", "From a record's timestamp until its label is ready to send"
         )
-
-
-def _labelled(
-    family: CounterMetricFamily | GaugeMetricFamily, values: Iterable[tuple[str, int]]
-) -> Metric:
-    for label, value in values:
-        family.add_metric([label], value)
-    return family

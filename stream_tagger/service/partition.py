@@ -1,113 +1,141 @@
-"""What a worker knows of one partition number: its table, its offsets, its route and its clock.
+"""One partition's conversation states, in memory, and what the changelog still has to be told."""
 
-A conversation's home is the partition that its id hashes to. Records that land elsewhere are
-forwarded to the home's inbox. A replay has to apply records in the same order as the first run, so
-a home reads one log at a time: its input partition while it is *direct*, or its inbox while it is
-*routed*, when it forwards its own input there too. It changes between the two only at a commit.
-
-A record's position is `(next inbox offset, input offset)` if applied directly, and
-`(its inbox offset + 1, -1)` if from the inbox. Positions rise in the order of application.
-"""
-
-import base64
+import secrets
 from collections import deque
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 import msgspec
-from aiokafka import ConsumerRecord
 
-from stream_tagger.service.table import Table
-from stream_tagger.state import Position
+from stream_tagger.state import Position, State
 
-_QUIET_MS = 60_000
-"""How long after its last stray record a partition goes back to being direct."""
-_GRACE_MS = 60_000
+__all__ = ["PROGRESS", "Changes", "Marks", "Partition", "Position", "Progress"]
 
+PROGRESS = ""
+"""Progress is stored under this name, which no conversation can have."""
+REMEMBERED_ENDS = 10_000
+_GRACE_SECONDS = 60
 
-class Mark(msgspec.Struct, array_like=True, gc=False):
-    """The last record applied from one input partition."""
-
-    offset: int = -1
-    timestamp: int = -1
+Marks = dict[int, tuple[int, int]]
+"""For each input partition, the offset and latest timestamp of the records applied from it."""
 
 
-class Committed(msgspec.Struct, array_like=True):
-    """Stored as the metadata of the inbox's committed offset."""
+class Progress(msgspec.Struct, array_like=True):
+    """What a partition as a whole has applied, up to `position`."""
 
-    owner: bytes = b""
-    routed: bool = False
-    clean: bool = True
-    """The owner applied nothing after this commit."""
-    marks: dict[int, Mark] = {}
+    position: Position = (-1, -1)
+    topic_ids: tuple[str, str] = ("", "")
+    """Those of the inbox and the input."""
+    bases: tuple[int, int] = (0, 0)
+    """Added to their offsets, so that positions still rise after a topic is made again."""
+    marks: dict[str, Marks] = {}
+    """By source, which tells an input topic from an earlier one of its name."""
+    short_ids_before: dict[int, int] = {}
+    """Input offsets up to which the first release may have sent labels, with its form of id."""
 
-    def encode(self) -> str:
-        return base64.b64encode(msgspec.msgpack.encode(self)).decode()
+    def position_of(self, next_inbox: int, next_input: int | None) -> Position:
+        """`next_input` is None unless the input is applied directly."""
+        last_input = -1 if next_input is None else self.bases[1] + next_input - 1
+        return self.bases[0] + next_inbox, last_input
 
-    @classmethod
-    def decode(cls, metadata: str) -> "Committed":
-        """An operator's reset of the offsets leaves no metadata, or another tool's."""
-        try:
-            return msgspec.msgpack.decode(base64.b64decode(metadata), type=cls)
-        except ValueError:
-            return cls()
+
+class Changes(NamedTuple):
+    number: int
+    owner: str
+    position: Position
+    states: dict[str, State]
+    progress: list[bytes]
+    """As last committed and as it is now, since this commit may fail. Empty if unchanged."""
+    deleted: set[str]
+    """The conversations that have gone, and then the keys of former owners, after the commit."""
+    superseded: list[bytes]
 
 
 class Partition:
-    def __init__(self, number: int, committed: Committed, next_input: int, next_inbox: int) -> None:
+    """A state is never changed once it is put, so a checkpoint can write it at leisure."""
+
+    def __init__(self, number: int) -> None:
         self.number = number
-        self.table = Table()
-        self.next_input = next_input
-        self.next_inbox = next_inbox
-        self.marks = committed.marks
-        self.routed = self.committed_routed = committed.routed
-        self.direct_until = 0
-        """An owner that crashed may have applied input up to here directly, so we must as well."""
-        self.waiting: list[ConsumerRecord] = []
-        """Inbox records that were fetched before the partition was routed."""
-        self.last_stray = 0
-        self.last_forwarded = -1
-        self.lag = 0
+        self.owner = secrets.token_hex(4)
+        self.progress = Progress()
+        self.live: dict[str, State] = {}
+        """The least recently touched come first, here and in `ended`."""
+        self.ended: dict[str, State] = {}
+        self.former_keys: dict[str, tuple[bytes, ...]] = {}
+        self.superseded: list[bytes] = []
+        self.recovered_up_to: Position = (-1, -1)
+        self.records_an_offset = 1
         self.clock = 0
-        """Stream time in milliseconds: the latest record's, running on when there is no backlog."""
-        self._past_clocks: deque[tuple[int, int]] = deque()
+        """Milliseconds that pass as real ones do, or in a backlog as the records' timestamps do."""
+        self._newest, self._in_backlog = 0, True
+        self._past_clocks: deque[int] = deque()
+        self._changed: dict[str, State] = {}
+        self._deleted: set[str] = set()
+        self._stored_progress = b""
 
-    @property
-    def position(self) -> Position:
-        return self.next_inbox, -1 if self.routed else self.next_input - 1
+    def get(self, conversation: str) -> State | None:
+        return self.live.get(conversation) or self.ended.get(conversation)
 
-    def committed(self, clean: bool) -> Committed:
-        return Committed(self.table.owner, self.routed, clean, self.marks)
+    def put(self, conversation: str, state: State) -> None:
+        self._take_out(conversation)
+        self._deleted.discard(conversation)
+        state = state.remnant() if state.ended else state
+        state.touched = self.clock
+        (self.ended if state.ended else self.live)[conversation] = state
+        self._changed[conversation] = state
 
-    def first_sight(self, source: int, offset: int, timestamp: int) -> bool:
-        """False for a record forwarded twice. Its time tells it from one of a recreated topic."""
-        mark = self.marks.get(source)
-        if mark is None:
-            mark = self.marks[source] = Mark()
-        elif offset <= mark.offset and timestamp <= mark.timestamp:
-            return False
-        mark.offset, mark.timestamp = offset, max(timestamp, mark.timestamp)
-        return True
+    def delete(self, conversation: str) -> None:
+        self._take_out(conversation)
+        self._deleted.add(conversation)
 
-    def expect_strays(self, now: int) -> None:
-        self.last_stray = now
-        self.routed = self.routed or self.next_input >= self.direct_until
+    def _take_out(self, conversation: str) -> None:
+        _ = self.live.pop(conversation, None) or self.ended.pop(conversation, None)
+        if conversation in self.former_keys:
+            self.superseded += self.former_keys.pop(conversation)
 
-    def can_go_direct(self, now: int) -> bool:
-        """Only when all of its own input that it forwarded has come back through the inbox."""
-        return (
-            self.routed
-            and now - self.last_stray > _QUIET_MS
-            and self.last_forwarded <= self.marks.get(self.number, Mark()).offset
-        )
+    def see(self, timestamp: int) -> None:
+        if timestamp > self._newest:
+            self.clock += timestamp - self._newest if self._newest and self._in_backlog else 0
+            self._newest = timestamp
 
-    def expiry_clock(self, now: int, idle_ms: int, caught_up: bool) -> int:
-        """Give the clock before which an untouched conversation can be dropped.
+    def tick(self, seconds: float, in_backlog: bool, idle_ms: int) -> int:
+        """Call about once a second. Gives the clock before which a conversation counts as idle.
 
-        It lags, so that a record that is still on its way finds the state that it would have.
+        That lags, so that a record that is still on its way finds the state that it would have.
         """
-        if caught_up and self._past_clocks and self._past_clocks[-1][1] == self.clock:
-            self.clock = min(self.clock + now - self._past_clocks[-1][0], now)
-        self._past_clocks.append((now, self.clock))
-        lagging = 0
-        while now - self._past_clocks[0][0] > min(idle_ms, _GRACE_MS):
-            lagging = self._past_clocks.popleft()[1]
-        return lagging - idle_ms
+        self._in_backlog = in_backlog
+        self.clock += 0 if in_backlog else int(seconds * 1000)
+        self._past_clocks.append(self.clock)
+        if len(self._past_clocks) <= min(idle_ms / 1000, _GRACE_SECONDS):
+            return -1
+        return self._past_clocks.popleft() - idle_ms
+
+    def untouched_since(self, clock: int, most: int) -> list[str]:
+        return [
+            conversation
+            for states in (self.live, self.ended)
+            for conversation, _ in islice(
+                takewhile(lambda item: item[1].touched < clock, states.items()), most
+            )
+        ]
+
+    def take_changes(self, position: Position) -> Changes:
+        """Give the changes for a checkpoint at `position`."""
+        for name, state in list(
+            islice(self.ended.items(), max(len(self.ended) - REMEMBERED_ENDS, 0))
+        ):
+            if state.position <= position:
+                self.delete(name)
+        self.progress.position = position
+        before, now = self._stored_progress, msgspec.msgpack.encode(self.progress)
+        changes = Changes(
+            number=self.number,
+            owner=self.owner,
+            position=position,
+            states=self._changed,
+            progress=[] if now == before else [before or now, now],
+            deleted=self._deleted,
+            superseded=[*self.superseded, *self.former_keys.pop(PROGRESS, ())],
+        )
+        self._stored_progress, self._changed, self._deleted, self.superseded = now, {}, set(), []
+        return changes

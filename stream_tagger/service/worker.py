@@ -1,4 +1,4 @@
-"""A worker's life: one session after another, until it is told to stop."""
+"""`serve`: a Faust app with only the tagger in it, started again after any failure."""
 
 import asyncio
 import gc
@@ -7,98 +7,102 @@ import signal
 import time
 from contextlib import AsyncExitStack, suppress
 
+import faust
 from aiokafka.errors import KafkaError
+from faust.tables import TableManager
 
-from stream_tagger.engine import Engine
-from stream_tagger.errors import BrokerError, StateError
-from stream_tagger.formats import load_format
-from stream_tagger.groups import GROUPS
-from stream_tagger.kafka.lifecycle import accept_any_header_name
+from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
+from stream_tagger.service.app import attach
+from stream_tagger.service.hooks import LOGGER
 from stream_tagger.service.http import serving_http
 from stream_tagger.service.logs import report_fault
-from stream_tagger.service.metrics import Metrics
-from stream_tagger.service.session import Shared, open_session
+from stream_tagger.service.runtime import Runtime
 from stream_tagger.service.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-_STALL_SECONDS = 45
-_STOP_SECONDS = 8
 _FIRST_CONNECTION_SECONDS = 5
-_LONGEST_PAUSE_SECONDS = 3
+_LONGEST_PAUSE_SECONDS = 5
+_STOP_SECONDS = 15
 
 
-async def run_worker(settings: Settings) -> None:
-    engine = Engine(settings.model, split=not settings.no_split)
-    group_topics = settings.group_topics(list(dict.fromkeys([*GROUPS, *engine.groups])))
-    settings.connection.client_options()  # refuses bad settings before anything starts
-    accept_any_header_name()
-    metrics, stopping = Metrics(engine), asyncio.Event()
+class _Tables(TableManager):
+    logger = LOGGER
+
+    async def sleep(self, n: object) -> None:
+        """Faust waits a second for the agents of an app to start. Ours already have."""
+        await super().sleep(0.02)
+
+
+class _App(faust.App):
+    logger = LOGGER
+
+    class BootStrategy(faust.App.BootStrategy):
+        enable_kafka_producer = False
+
+
+async def run_worker(settings: Settings, http_host: str, http_port: int | None) -> None:
+    """Serve until SIGINT or SIGTERM. A worker that has never been ready gives up soon."""
+    runtime, stopping = Runtime(settings), asyncio.Event()
+    metrics, began, last_problem = runtime.metrics, time.monotonic(), ""
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    # Batches make no cycles, so rare collections that skip start-up's objects are enough.
+    gc.freeze()
+    gc.set_threshold(50_000)
     async with AsyncExitStack() as stack:
-        if settings.http_port:
-            await stack.enter_async_context(
-                serving_http(metrics, settings.http_host, settings.http_port)
-            )
-        # Batches make no cycles, so rare collections that skip start-up's objects are enough.
-        gc.freeze()
-        gc.set_threshold(50_000)
-        shared = Shared(
-            settings, engine, load_format(settings.format), group_topics, metrics, stopping
-        )
-        await _keep_serving(shared)
+        if http_port:
+            await stack.enter_async_context(serving_http(metrics, http_host, http_port))
+        while not stopping.is_set() and (error := await _run_app(runtime, stopping)):
+            if isinstance(error, StateError):
+                raise error
+            expected = isinstance(error, StreamTaggerError | KafkaError | OSError)
+            problem = str(error if expected else report_fault(error)) or type(error).__name__
+            metrics.note_failure()
+            if not metrics.was_ready:
+                if time.monotonic() - began > _FIRST_CONNECTION_SECONDS:
+                    raise BrokerError(problem)
+            elif metrics.failures_in_a_row == 1 or problem != last_problem:
+                logger.warning("starting again from the last commit", extra={"cause": problem})
+            last_problem = problem
+            gc.collect()  # the old app holds every state, in cycles
+            pause = min(0.05 * 2 ** min(metrics.failures_in_a_row, 10), _LONGEST_PAUSE_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.wait(), pause)
     logger.info("stopped")
 
 
-async def _keep_serving(shared: Shared) -> None:
-    """A worker that has never been ready gives up soon. One that has tries for ever."""
-    metrics, began, last_problem, pause = shared.metrics, time.monotonic(), "", 0.0
-    while not shared.stopping.is_set():
-        attempt = time.monotonic()
-        try:
-            return await _watched_session(shared)
-        except StateError:
-            raise
-        except (BrokerError, KafkaError, OSError) as error:
-            problem = str(error) or type(error).__name__
-        except Exception as error:
-            problem = str(report_fault(error))
-        metrics.failed_sessions += 1
-        progressed = metrics.stalled_seconds() < time.monotonic() - attempt
-        if not metrics.was_ready:
-            if time.monotonic() - began > _FIRST_CONNECTION_SECONDS:
-                raise BrokerError(problem)
-        elif progressed or problem != last_problem:
-            logger.warning("starting again from the last commit", extra={"cause": problem})
-        last_problem = problem
-        pause = 0.1 if progressed else min(2 * pause + 0.1, _LONGEST_PAUSE_SECONDS)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(shared.stopping.wait(), pause)
-    return None
-
-
-async def _watched_session(shared: Shared) -> None:
-    """End a session that makes no progress, whatever it is waiting for."""
+async def _run_app(runtime: Runtime, stopping: asyncio.Event) -> BaseException | None:
+    """Run one app until `stopping` is set or it crashes, and give the cause of the crash."""
+    others = asyncio.all_tasks()
+    app = _App(
+        runtime.settings.consumer_group,
+        loop=asyncio.get_running_loop(),
+        web_enabled=False,
+        TableManager=_Tables,
+        broker_commit_interval=1,
+        broker_session_timeout=runtime.settings.session_seconds,
+        broker_rebalance_timeout=max(runtime.settings.session_seconds, 30),
+        # Faust's recovery ends without a word when this passes, so the clients' must be shorter.
+        broker_request_timeout=runtime.settings.session_seconds + 60,
+        table_standby_replicas=0,
+        topic_disable_leader=True,
+        topic_allow_declare=False,
+    )
+    attach(app, runtime)
 
     async def serve() -> None:
-        async with open_session(shared) as session:
-            await session.run()
+        try:
+            await app.start()
+        except Exception as error:
+            await app.crash(error)
 
-    serving, stalled, stopping = asyncio.create_task(serve()), 0, 0
-    try:
-        while not (await asyncio.wait([serving], timeout=1))[0]:
-            # Counting ticks keeps a process that was paused from blaming its session.
-            stalled = min(stalled + 1, int(shared.metrics.stalled_seconds()))
-            stopping += shared.stopping.is_set()
-            if (
-                stalled > _STALL_SECONDS + shared.settings.session_seconds
-                or stopping > _STOP_SECONDS
-            ):
-                raise BrokerError(
-                    f"no progress with Kafka at {shared.settings.connection.broker} for {stalled} s"
-                )
-        serving.result()
-    finally:
-        serving.cancel()
-        await asyncio.wait([serving])
+    starting = asyncio.create_task(serve())
+    ends = map(asyncio.ensure_future, (stopping.wait(), app.wait_until_stopped()))
+    await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+    error = app.crash_reason
+    starting.cancel()
+    await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=_STOP_SECONDS)
+    for task in asyncio.all_tasks() - others:
+        task.cancel()
+    return error

@@ -4,6 +4,7 @@ import json
 import random
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stream_tagger import Tagger
@@ -30,22 +31,17 @@ class Verdict:
 class Load:
     """Calls with interims, repeated finals, the bot's turns, ends, and ids that are used again.
 
-    With `strays`, a third of the calls come from a producer with librdkafka's own partitioner.
+    With `two_partitioners`, a third of the calls are placed by librdkafka's own.
     """
 
-    def __init__(self, deployment, seed, rate, strays):
+    def __init__(self, deployment, seed, rate, two_partitioners):
         self._rng, self._rate, self._script = random.Random(seed), rate, turns(20_000, seed)
-        java = Publisher(deployment.broker.config, deployment.input)
-        other = (
-            Publisher(deployment.broker.config, deployment.input, "consistent_random")
-            if strays
-            else java
-        )
-        self._publishers = java, java, other
+        self._deployment, self._two_partitioners = deployment, two_partitioners
+        self._connect()
         self._reader = Reader(deployment.broker, deployment.labels, deployment.interims)
         self._tagger = Tagger(idle_seconds=float("inf"))
         self._calls = [f"call-{number}" for number in range(_OPEN_CALLS)]
-        self._lock = threading.Lock()
+        self._lock, self._gate = threading.Lock(), threading.Lock()
         self._expected, self._sent_at, self._first, self._waiting = {}, [], {}, set()
         self._latest = {}
         self._repeats = self._changed = self._out_of_order = 0
@@ -57,19 +53,41 @@ class Load:
         for thread in self._threads:
             thread.start()
 
+    def _connect(self):
+        where = self._deployment.broker.config, self._deployment.input
+        java = Publisher(*where)
+        other = Publisher(*where, "consistent_random") if self._two_partitioners else java
+        self._publishers = java, java, other
+
+    @contextmanager
+    def held(self, seconds):
+        """Publish nothing for a while, once all is labelled, and then with new producers."""
+        with self._gate:
+            self.catch_up(seconds)
+            yield
+            self._connect()
+
+    def large_then_small(self):
+        with self._lock:
+            slot, large = self._next_event()
+            large |= {"text": "well " * 1000}
+            self._send([(slot, large), self._next_event(slot)])
+
     def burst(self, count):
         with self._lock:
-            chosen = [self._next_event() for _ in range(count)]
-            for label in self._tagger.tag_many(event for _, event in chosen):
-                self._expected[label.meta] = comparable(label)
-                self._waiting.add(label.meta)
-            for slot, event in chosen:
-                self._publishers[slot % 3].send(event, event["conversation_id"])
+            self._send([self._next_event() for _ in range(count)])
 
-    def _next_event(self):
+    def _send(self, chosen):
+        for label in self._tagger.tag_many(event for _, event in chosen):
+            self._expected[label.meta] = comparable(label)
+            self._waiting.add(label.meta)
+        for slot, event in chosen:
+            self._publishers[slot % 3].send(event, event["conversation_id"])
+
+    def _next_event(self, slot=None):
         rng, number = self._rng, len(self._sent_at)
         self._sent_at.append(time.monotonic())
-        slot = rng.randrange(_OPEN_CALLS)
+        slot = rng.randrange(_OPEN_CALLS) if slot is None else slot
         speaker, text = rng.choice(self._script)
         event = {
             "conversation_id": self._calls[slot],
@@ -92,7 +110,8 @@ class Load:
 
     def _publish(self):
         while self._publishing:
-            self.burst(self._rate // 20)
+            with self._gate:
+                self.burst(self._rate // 20)
             time.sleep(0.05)
 
     def _read(self):

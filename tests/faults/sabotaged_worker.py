@@ -18,7 +18,7 @@ def _dying_after(name):
 
     async def sabotaged(self):
         await step(self)
-        has_states = any(changes.states for _, _, changes in self.changes)
+        has_states = any(changes.states for changes in self.changes)
         if has_states and trigger.exists() and trigger.read_text() == name:
             trigger.unlink()
             os.kill(os.getpid(), signal.SIGKILL)

@@ -14,27 +14,32 @@ from tests.harness.processes import Deployment, wait_for
 _COMMAND = (sys.executable, "-m", "tests.faults.sabotaged_worker")
 FAULTS = (
     *("kill", "clean_stop", "join_and_leave", "pause", "backlog"),
-    *("refuse_labels", "refuse_states", "kill_broker", "pause_broker"),
+    *("refuse_labels", "refuse_states", "refuse_inbox", "refuse_labels_and_kill"),
+    *("small_behind_refused", "recreate_input", "kill_broker", "pause_broker"),
     *(f"kill_after_{step}" for step in STEPS),
 )
 
 
 class Suite:
-    """Two workers under load, with the changelog being compacted all the time."""
+    """Two workers under load, with the changelog being compacted all the time.
 
-    def __init__(self, broker, seed, *, strays=False, session_seconds=8, rate=400, order=""):
+    Unless the workers trust keys, the producers use two partitioners.
+    """
+
+    def __init__(self, broker, seed, *, trust_keys=False, session_seconds=8, rate=400, order=""):
         self.broker, self.deployment = broker, Deployment(broker)
         self.waits = defaultdict(list)
         self._rng, self._session_seconds, self._order = random.Random(seed), session_seconds, order
         self._trigger = broker.folder / f"{self.deployment.name}.kill-after"
-        self._start().wait_until_ready()
-        self._start().wait_until_ready()
+        self._trust_keys, self._replicas_killed = trust_keys, 0
+        for worker in (self._start(), self._start()):
+            worker.wait_until_ready()
         broker.configure(self.deployment.changelog, "segment.ms", 1000)
-        self.load = Load(self.deployment, seed, rate, strays)
+        self.load = Load(self.deployment, seed, rate, two_partitioners=not trust_keys)
 
     def _start(self):
         env = {"KILL_AFTER": str(self._trigger), "CHECKPOINT_ORDER": self._order}
-        flags = "--session-seconds", self._session_seconds
+        flags = "--session-seconds", self._session_seconds, *["--trust-keys"] * self._trust_keys
         return self.deployment.worker(*flags, ready=False, command=_COMMAND, env=env)
 
     @property
@@ -92,10 +97,13 @@ class Suite:
         self._start()
         self._start()
 
-    def _refuse(self, topic):
+    def _refuse(self, topic, limit=100, meanwhile=lambda: None, then=lambda: None):
         """[606] a commit past an event that was never acknowledged."""
-        self.broker.configure(topic, "max.message.bytes", 100)
-        time.sleep(2.5)
+        self.broker.configure(topic, "max.message.bytes", limit)
+        time.sleep(0.3)
+        meanwhile()
+        time.sleep(2.2)
+        then()
         self.broker.configure(topic, "max.message.bytes", 1_048_588)
 
     def refuse_labels(self):
@@ -103,6 +111,33 @@ class Suite:
 
     def refuse_states(self):
         self._refuse(self.deployment.changelog)
+
+    def refuse_inbox(self):
+        self._refuse(self.deployment.inbox)
+
+    def refuse_labels_and_kill(self):
+        """The labels that were waiting to be sent again die with the worker."""
+        self._refuse(self.deployment.labels, then=self._rng.choice(self._workers).kill)
+        self._start()
+
+    def small_behind_refused(self):
+        first_hop = self.deployment.labels if self._trust_keys else self.deployment.inbox
+        self._refuse(first_hop, 4000, self.load.large_then_small)
+
+    def recreate_input(self):
+        with self.load.held(60):
+            time.sleep(2.5)  # what is not committed would go with the topic
+            self.broker.recreate(self.deployment.input)
+
+    def kill_replica(self):
+        """One of a `Cluster`, each in its turn."""
+        node = self.broker.nodes[self._replicas_killed % len(self.broker.nodes)]
+        self._replicas_killed += 1
+        node.server.kill()
+        time.sleep(1)
+        self.load.catch_up(60)
+        node.launch()
+        self.broker.wait_until_in_sync()
 
     def kill_broker(self):
         """[523] no consumption after an outage."""

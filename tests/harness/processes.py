@@ -10,6 +10,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,14 +50,14 @@ def wait_for(condition, what, seconds=60.0, every=0.05):
 
 
 class Process:
-    def __init__(self, command, log, env=None):
+    def __init__(self, command, log, env=None, cwd=ROOT):
         self.log_path = Path(log)
         with self.log_path.open("ab") as out:
             self.process = subprocess.Popen(
                 list(map(str, command)),
                 stdout=out,
                 stderr=out,
-                cwd=ROOT,
+                cwd=cwd,
                 env=CLEAN_ENVIRONMENT | (env or {}),
             )
 
@@ -81,7 +82,8 @@ class Process:
 
 
 class Broker:
-    def __init__(self, folder, properties="", port=None):
+    def __init__(self, folder, properties="", port=None, env=None):
+        self._env = env
         self.folder, self.port = Path(folder), port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.config = {"bootstrap.servers": self.address, **QUIET}
@@ -89,6 +91,10 @@ class Broker:
         (self.folder / "extra.properties").write_text("log.cleaner.backoff.ms=500\n" + properties)
 
     def start(self):
+        self.launch()
+        return self.connect()
+
+    def launch(self):
         options = [
             "--port",
             self.port,
@@ -97,7 +103,9 @@ class Broker:
             "--config",
             self.folder / "extra.properties",
         ]
-        self.server = Process([KAFKA_LOCAL, *options], self.folder / "broker.log")
+        self.server = Process([KAFKA_LOCAL, *options], self.folder / "broker.log", self._env)
+
+    def connect(self):
         self.admin = AdminClient(self.config | {"reconnect.backoff.max.ms": 200})
         wait_for(self._answers, "the broker", 180)
         self._offsets = Consumer(self.config | {"group.id": "unused"})
@@ -136,11 +144,79 @@ class Broker:
         resource = ConfigResource("topic", topic, incremental_configs=[entry])
         self.admin.incremental_alter_configs([resource])[resource].result()
 
+    def setting(self, topic, name):
+        resource = ConfigResource("topic", topic)
+        return self.admin.describe_configs([resource])[resource].result()[name].value
+
+    def recreate(self, topic, partitions=8):
+        """A client that asks for the topic meanwhile makes the broker create it first."""
+        self.admin.delete_topics([topic])[topic].result()
+        with suppress(KafkaException):
+            self.create(topic, partitions=partitions)
+
+    def delete_records(self, topic):
+        parts = self.partitions(topic)
+        for part, end in zip(parts, self.end_offsets(parts), strict=True):
+            part.offset = end
+        for future in self.admin.delete_records(parts).values():
+            future.result()
+
+    def count_records(self, topic):
+        ranges = [
+            self._offsets.get_watermark_offsets(p, timeout=10) for p in self.partitions(topic)
+        ]
+        return sum(end - first for first, end in ranges)
+
     def partitions(self, topic):
         return [TopicPartition(topic, number) for number in self.topics()[topic].partitions]
 
     def end_offsets(self, parts):
         return [self._offsets.get_watermark_offsets(part, timeout=10)[1] for part in parts]
+
+
+class Cluster(Broker):
+    """Three brokers that keep three copies of everything, and need two to take a write."""
+
+    def __init__(self, folder):
+        ports, controllers = ([free_port() for _ in range(3)] for _ in range(2))
+        super().__init__(folder, port=ports[0])
+        self.address = self.config["bootstrap.servers"] = ",".join(f"127.0.0.1:{p}" for p in ports)
+        voters = ",".join(f"{n}@127.0.0.1:{port}" for n, port in enumerate(controllers, 1))
+        self.nodes = [
+            Broker(
+                self.folder / f"node-{number}",
+                f"node.id={number}\ncontroller.quorum.voters={voters}\n"
+                f"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}\n"
+                "default.replication.factor=3\noffsets.topic.replication.factor=3\n"
+                "min.insync.replicas=2\nbroker.session.timeout.ms=6000\n",
+                port,
+                # Three optimising compilers would leave the workers no core.
+                {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"},
+            )
+            for number, (port, controller) in enumerate(zip(ports, controllers, strict=True), 1)
+        ]
+
+    def start(self):
+        for node in self.nodes:
+            node.launch()
+        self.server = self.nodes[0].server
+        self.connect()
+        self.wait_until_in_sync()
+        return self
+
+    def wait_until_in_sync(self):
+        def in_sync():
+            with suppress(KafkaException):
+                found = self.admin.list_topics(timeout=2)
+                parts = [part for t in found.topics.values() for part in t.partitions.values()]
+                return len(found.brokers) == 3 and all(len(part.isrs) == 3 for part in parts)
+
+        wait_for(in_sync, "every replica", 180, every=0.5)
+
+    def __exit__(self, *_):
+        self._offsets.close()
+        for node in self.nodes:
+            node.server.kill()
 
 
 @dataclass
@@ -155,6 +231,7 @@ class Deployment:
         self.input, self.labels, self.dead = (f"{self.name}.{t}" for t in ("in", "acts", "dead"))
         self.interims = f"{self.labels}.interim"
         self.changelog = f"{self.name}.{self.input}.changelog"
+        self.inbox = f"{self.name}.{self.input}.inbox"
         self.env = {
             "STREAM_TAGGER_BROKER": self.broker.address,
             "STREAM_TAGGER_INPUT_TOPIC": self.input,
@@ -163,9 +240,9 @@ class Deployment:
             "STREAM_TAGGER_CONSUMER_GROUP": self.name,
         }
 
-    def worker(self, *flags, ready=True, command=COMMAND, env=None):
+    def worker(self, *flags, ready=True, command=COMMAND, env=None, cwd=ROOT):
         log = self.broker.folder / f"{self.name}-{len(self.workers)}.log"
-        worker = Worker([*command, "serve", *flags], log, self.env | (env or {}))
+        worker = Worker([*command, "serve", *flags], log, self.env | (env or {}), cwd)
         self.workers.append(worker)
         return worker.wait_until_ready() if ready else worker
 
@@ -178,9 +255,9 @@ class Deployment:
 
 
 class Worker(Process):
-    def __init__(self, command, log, env):
+    def __init__(self, command, log, env, cwd=ROOT):
         self.port = free_port()
-        super().__init__([*command, "--http-port", self.port], log, env)
+        super().__init__([*command, "--http-port", self.port], log, env, cwd)
 
     def get(self, path):
         try:

@@ -1,12 +1,11 @@
 """One conversation has one state wherever its records land."""
 
-import sys
 import time
+from zlib import crc32
 
 import pytest
 from confluent_kafka.admin import NewPartitions
 
-from tests.harness.processes import wait_for
 from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 
@@ -24,15 +23,24 @@ def test_records_with_another_key_or_none(deployment, broker, key):
     assert by_conversation(Reader(broker, deployment.labels).values(150)) == offline(events)
 
 
-def test_a_backlog_without_keys_is_merged_by_time(deployment, broker):
-    broker.create(deployment.input)
-    events, publisher = calls(400, conversations=5), Publisher(broker.config, deployment.input)
-    began = int(time.time() * 1000) - 1000
+def test_one_worker_keeps_time_order_through_a_backlog_of_many_fetches(deployment, broker):
+    """The bot's turns are placed by murmur2, and the caller's, which are larger, by CRC32."""
+    broker.create(deployment.input, partitions=8)
+    events = calls(6000, conversations=100)
+    events += [{"conversation_id": f"call-{n}", "end_of_conversation": True} for n in range(100)]
+    publisher = Publisher(broker.config, deployment.input)
+    began = int(time.time() * 1000) - len(events)
     for number, event in enumerate(events):
-        publisher.send(event, partition=number % 4, timestamp=began + number)
+        key, timestamp = event["conversation_id"].encode(), began + number
+        if event.get("speaker") == "caller":
+            padded = event | {"padding": "x" * 3000}
+            publisher.send(padded, key, timestamp=timestamp, partition=crc32(key) % 8)
+        else:
+            publisher.send(event, key, timestamp=timestamp)
     publisher.flush()
-    deployment.worker()
-    assert by_conversation(Reader(broker, deployment.labels).values(400)) == offline(events)
+    worker = deployment.worker()
+    assert by_conversation(Reader(broker, deployment.labels).values(6000)) == offline(events)
+    assert worker.metric("late_records_total") == 0
 
 
 def test_two_partitioners_two_workers_and_a_kill(deployment, broker):
@@ -62,17 +70,42 @@ def test_two_partitioners_two_workers_and_a_kill(deployment, broker):
             assert order == sorted(order)
 
 
-def test_librdkafka_producers_need_no_second_hop_once_named(deployment, broker):
-    worker = deployment.worker("--partitioner", "crc32")
-    events = calls(500)
-    Publisher(broker.config, deployment.input, "consistent_random").events(events)
-    assert by_conversation(Reader(broker, deployment.labels).values(500)) == offline(events)
-    assert worker.metric("forwarded_total") == 0
+def test_trusted_keys_skip_the_inbox_and_the_route_can_be_changed(deployment, broker):
+    events = calls(1500)
+    worker = deployment.worker("--trust-keys")
+    publisher = Publisher(broker.config, deployment.input, "consistent_random")
+    reader = Reader(broker, deployment.labels)
+    publisher.events(events[:500])
+    labels = reader.values(500)
+    assert worker.metric("forwarded_total") == broker.count_records(deployment.inbox) == 0
+    assert worker.stop() == 0
 
-    worker.stop()
-    changed = deployment.worker("--partitioner", "murmur2", ready=False)
-    assert changed.process.wait(30) == 1
-    assert "--partitioner" in changed.log and deployment.changelog in changed.log
+    misplacing = deployment.worker(ready=False)
+    assert misplacing.process.wait(30) == 1
+    assert "--partitioner" in misplacing.log and deployment.changelog in misplacing.log
+
+    worker = deployment.worker("--partitioner", "crc32")
+    publisher.events(events[500:1000])
+    assert worker.stop() == 0  # often with records that are forwarded and not yet labelled
+    deployment.worker("--trust-keys")
+    publisher.events(events[1000:])
+    assert by_conversation(labels + reader.values(1000)) == offline(events)
+
+
+def test_trusted_keys_are_refused_once_the_input_has_grown(deployment, broker):
+    worker = deployment.worker("--trust-keys", "--partitions", 2)
+    broker.admin.create_partitions([NewPartitions(deployment.input, 3)])[deployment.input].result()
+    assert worker.process.wait(30) == 1
+    assert "--trust-keys" in worker.log.splitlines()[-1]
+
+
+def test_an_input_of_many_partitions(deployment, broker):
+    broker.create(deployment.input, partitions=130)
+    broker.create(deployment.inbox, partitions=2)
+    deployment.worker("--partitions", 1)
+    events = calls(1000, conversations=500)
+    Publisher(broker.config, deployment.input).events(events)
+    assert by_conversation(Reader(broker, deployment.labels).values(1000)) == offline(events)
 
 
 def test_adding_partitions_keeps_every_context(deployment, broker):
@@ -87,23 +120,3 @@ def test_adding_partitions_keeps_every_context(deployment, broker):
     labels += reader.values(1000)
     assert {label["id"].split("-")[0] for label in labels} == set("0123456")
     assert by_conversation(labels) == offline(events)
-
-
-def test_a_partition_goes_direct_again_once_the_strays_stop(deployment, broker):
-    soon = (
-        "from stream_tagger.service import partition; partition._QUIET_MS = 500;"
-        "from stream_tagger.cli import main; main()"
-    )
-    worker, events = deployment.worker(command=[sys.executable, "-c", soon]), calls(900, 30)
-    reader = Reader(broker, deployment.labels)
-    Publisher(broker.config, deployment.input, "consistent_random").events(events[:300])
-    labels = reader.distinct(300)
-    wait_for(lambda: worker.metric("routed_partitions") == 0, "the direct route")
-    forwarded = worker.metric("forwarded_total")
-    Publisher(broker.config, deployment.input).events(events[300:600])
-    labels += reader.distinct(300)
-    assert worker.metric("forwarded_total") == forwarded > 0
-    assert worker.stop() == 0
-    deployment.worker()
-    Publisher(broker.config, deployment.input).events(events[600:])
-    assert by_conversation(labels + reader.distinct(300)) == offline(events)

@@ -6,7 +6,6 @@ import time
 import msgspec
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
-from confluent_kafka.admin import ConfigResource
 
 from stream_tagger_training.corpora import load_corpus
 from tests.conftest import run
@@ -49,7 +48,6 @@ def test_two_workers_share_the_calls_and_one_takes_over(deployment, broker):
     publisher.events(events[:1500])
     records = reader.records(1500)
     assert first.metric("records_total") > 0 and second.metric("records_total") > 0
-    assert first.metric("forwarded_total") == 0
     first.stop()
     publisher.events(events[1500:])
     records += reader.records(1500)
@@ -89,11 +87,51 @@ def test_each_kind_of_label_goes_to_its_topics(deployment, broker):
     assert "ship" not in worker.get("/metrics")[1] + worker.log
     assert [worker.get(path)[0] for path in ("/healthz", "/table/", "/router/")] == [200, 404, 404]
     assert all(json.loads(line)["level"] == "info" for line in worker.log.splitlines())
-    resource = ConfigResource("topic", deployment.changelog)
-    assert (
-        broker.admin.describe_configs([resource])[resource].result()["cleanup.policy"].value
-        == "compact"
-    )
+    assert broker.setting(deployment.changelog, "cleanup.policy") == "compact"
+    group = broker.admin.describe_consumer_groups([deployment.name])[deployment.name].result()
+    assert group.partition_assignor == "faust"
+
+
+def test_trace_headers_reach_every_copy_of_the_label(deployment, broker):
+    deployment.worker("--groups", "question")
+    trace = [
+        ("traceparent", b"00-" + b"a" * 32 + b"-" + b"b" * 16 + b"-01"),
+        ("tracestate", b"k=v"),
+    ]
+    publisher = Publisher(broker.config, deployment.input)
+    publisher.send({"text": "When does it ship?"}, "c", headers=[("cookie", b"secret"), *trace])
+    publisher.send({"text": "Thanks."}, "c")
+    publisher.flush()
+    assert [r.headers() for r in Reader(broker, deployment.labels).records(2)] == [trace, None]
+    assert Reader(broker, f"{deployment.labels}.question").records(1)[0].headers() == trace
+
+
+def test_empty_ids_count_as_absent(deployment, broker):
+    deployment.worker()
+    publisher = Publisher(broker.config, deployment.input)
+    for _ in range(4):
+        publisher.send({"text": "yes", "utterance_id": "", "conversation_id": ""}, "c")
+    publisher.flush()
+    labels = Reader(broker, deployment.labels).values(4)
+    assert [(label["conversation_id"], label["seq"]) for label in labels] == [
+        ("c", n) for n in range(4)
+    ]
+
+
+def test_two_inputs_that_feed_one_label_topic_get_distinct_ids(deployment, broker):
+    inputs, now = (deployment.input, f"{deployment.input}2"), int(time.time() * 1000)
+    for topic in inputs:
+        deployment.worker("--input-topic", topic, "--consumer-group", f"{topic}.group")
+        Publisher(broker.config, topic).events(calls(50), timestamp=now)
+    assert len({label["id"] for label in Reader(broker, deployment.labels).values(100)}) == 100
+
+
+def test_a_compressed_record_past_the_inboxs_limit_is_labelled(deployment, broker):
+    deployment.worker()
+    options = {"compression.type": "zstd", "message.max.bytes": 10**7}
+    event = {"conversation_id": "c", "text": "hello", "padding": "x" * 3_000_000}
+    Publisher(broker.config, deployment.input, **options).events([event])
+    assert Reader(broker, deployment.labels).values(1)[0]["text"] == "hello"
 
 
 def test_msgpack_in_and_out(deployment, broker):
@@ -239,11 +277,11 @@ def test_a_header_name_that_is_not_utf8_stalls_nothing(broker, deployment):
         async with AIOKafkaProducer(bootstrap_servers=broker.address) as producer:
             batch = producer.create_batch()
             batch._builder = _DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, 0, 10_000)
-            for headers in ([(Undecodable("ab"), b"x"), ("speaker", b"Ann")], []):
+            for headers in ([], [(Undecodable("ab"), b"x"), ("speaker", b"Ann")], []):
                 batch.append(timestamp=None, key=b"a", value=b'{"text": "hi"}', headers=headers)
             await producer.send_batch(batch, deployment.input, partition=0)
 
     deployment.worker()
     asyncio.run(publish())
-    labels = Reader(broker, deployment.labels).records(2, seconds=10)
-    assert [json.loads(label.value())["speaker"] for label in labels] == ["Ann", None]
+    labels = Reader(broker, deployment.labels).records(3, seconds=10)
+    assert [json.loads(label.value())["speaker"] for label in labels] == [None, "Ann", None]

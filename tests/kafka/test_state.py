@@ -11,7 +11,7 @@ from tests.messages import deepgram
 
 
 def changelog(deployment):
-    """Give what compaction would leave of each key, and how many states the log holds."""
+    """Give what compaction would leave of the conversations, and how many states the log holds."""
     broker, topic = deployment.broker, deployment.changelog
     ends = dict(enumerate(broker.end_offsets(broker.partitions(topic))))
     reader, records = Reader(broker, topic), []
@@ -20,9 +20,8 @@ def changelog(deployment):
             records.append(record)
             if record.offset() + 1 >= ends[record.partition()]:
                 ends[record.partition()] = 0
-    return {key: r for key, r in {r.key(): r for r in records}.items() if r.value()}, sum(
-        bool(r.value()) for r in records
-    )
+    latest = {r.key(): r for r in records if not r.key().startswith(b"/")}
+    return {key: r for key, r in latest.items() if r.value()}, sum(bool(r.value()) for r in records)
 
 
 def say(deployment, text="yes", **fields):
@@ -123,26 +122,10 @@ def test_an_emptied_changelog_costs_only_context(deployment, broker):
     reader.values(1)
     worker.stop()
     broker.configure(deployment.changelog, "cleanup.policy", "compact,delete")
-    parts = broker.partitions(deployment.changelog)
-    for part, end in zip(parts, broker.end_offsets(parts), strict=True):
-        part.offset = end
-    for future in broker.admin.delete_records(parts).values():
-        future.result()
+    broker.delete_records(deployment.changelog)
     deployment.worker()
     event = say(deployment, "second")
     assert by_conversation(reader.values(1)) == offline([event])
-
-
-def test_a_recreated_input_topic_loses_nothing(deployment, broker):
-    worker = deployment.worker()
-    reader = Reader(broker, deployment.labels)
-    events = [say(deployment) for _ in range(3)]
-    labels = reader.values(3)
-    worker.stop()
-    broker.delete(deployment.input)
-    deployment.worker()
-    events.append(say(deployment, "no"))
-    assert by_conversation(labels + reader.values(1)) == offline(events)
 
 
 def test_damaged_and_newer_states_are_refused_by_name(deployment, broker):
