@@ -45,22 +45,21 @@ class Utterance(msgspec.Struct, gc=False, omit_defaults=True):
 
 
 def check(event: Utterance) -> None:
-    """Refuse an event that lacks its text or passes a limit."""
+    """Raise `BadInputError` if the event lacks its text or passes a limit."""
     if event.text is None:
         if not event.end_of_conversation:
-            raise BadInputError(
-                "the field `text` is missing; for a recogniser's own messages, set --format"
-            )
+            raise BadInputError("the field `text` is missing")
     elif len(event.text) > MAX_TEXT_CHARACTERS:
         raise _too_large("`text`", f"{MAX_TEXT_CHARACTERS:,} characters")
     check_id("`conversation_id`", event.conversation_id)
     check_id("`speaker`", event.speaker)
     check_id("`utterance_id`", event.utterance_id)
     if event.meta is not None:
-        _check_meta(event.meta)
+        check_meta(event.meta)
 
 
 def check_id(field: str, value: str | int | None) -> None:
+    """Raise `BadInputError`, naming `field`, if the id is too long or too large."""
     if isinstance(value, str):
         if len(value) > MAX_ID_CHARACTERS:
             raise _too_large(field, f"{MAX_ID_CHARACTERS} characters")
@@ -68,7 +67,8 @@ def check_id(field: str, value: str | int | None) -> None:
         raise _too_large(field, "64 bits")
 
 
-def _check_meta(meta: object) -> None:
+def check_meta(meta: object) -> None:
+    """Raise `BadInputError` if `meta` is too large or deep, or cannot be written as JSON."""
     level = [meta]
     for _ in range(MAX_META_DEPTH + 1):
         containers = [value for value in level if isinstance(value, dict | list | tuple)]

@@ -1,5 +1,7 @@
 """Invented messages in each recogniser's shape."""
 
+import json
+
 
 def _timed(text, start, voices=None):
     words = text.split()
@@ -121,7 +123,71 @@ def whisper(text, start=0.0, final=True, voices=None):
     }
 
 
+def openai(text, start=0.0, final=True):
+    kind, words = ("completed", "transcript") if final else ("delta", "delta")
+    return {
+        "type": f"conversation.item.input_audio_transcription.{kind}",
+        "event_id": "e",
+        "item_id": f"item-{start}",
+        "content_index": 0,
+        words: text,
+    }
+
+
+def speechmatics(text, start=0.0, final=True, voices=None):
+    items = []
+    for word, begins, ends, voice in _timed(text, start, voices):
+        for kind, content in (("word", word.rstrip(".,?")), ("punctuation", word[-1])):
+            if kind == "word" or content in ".,?":
+                best = {"content": content, "confidence": 1.0, "speaker": str(voice or "UU")}
+                items.append(
+                    {"type": kind, "start_time": begins, "end_time": ends, "alternatives": [best]}
+                )
+    end = start + 0.25 * len(text.split())
+    return {
+        "message": "AddTranscript" if final else "AddPartialTranscript",
+        "format": "2.1",
+        "metadata": {"transcript": f"{text} ", "start_time": start, "end_time": end},
+        "results": items,
+    }
+
+
+def elevenlabs(text, start=0.0, final=True):
+    return {"message_type": "committed_transcript" if final else "partial_transcript", "text": text}
+
+
+def soniox(text, start=0.0, final=True, voices=None, ends=True):
+    tokens = [
+        {
+            "text": part,
+            "start_ms": int(begins * 1000),
+            "end_ms": int(end * 1000),
+            "is_final": final,
+            "speaker": voice and str(voice),
+        }
+        for word, begins, end, voice in _timed(text, start, voices)
+        for part in (f" {word[:2]}", word[2:])
+        if part
+    ]
+    closing = [{"text": "<end>", "is_final": True}] if final and ends else []
+    return {"tokens": tokens + closing, "final_audio_proc_ms": 0, "total_audio_proc_ms": 0}
+
+
+def twilio(text, start=0.0, final=True):
+    return {
+        "TranscriptionEvent": "transcription-content",
+        "TranscriptionSid": "GT1",
+        "SequenceId": str(int(start)),
+        "Track": "inbound_track",
+        "Final": str(final).lower(),
+        "TranscriptionData": json.dumps({"transcript": text, "confidence": 0.9}),
+    }
+
+
 BUILDERS = {
     build.__name__: build
-    for build in (deepgram, aws, google, assemblyai, azure, vosk, watson, whisper)
+    for build in (
+        *(deepgram, aws, google, assemblyai, azure, vosk, watson, whisper),
+        *(openai, speechmatics, elevenlabs, soniox, twilio),
+    )
 }

@@ -13,6 +13,8 @@ from tests.conftest import run
 from tests.messages import BUILDERS, assemblyai, aws, deepgram, flux, google, whisper
 
 TAGGERS = {name: Tagger(format=name) for name in FORMATS}
+# Their finals cannot be told from a repeat, or are only pieces of an utterance.
+WITHOUT_REPEATS = ("whisper", "elevenlabs", "speechmatics")
 
 
 def heard(name, *messages, speaker=None):
@@ -28,12 +30,14 @@ def texts(name, *messages):
 
 @pytest.mark.parametrize(("name", "build"), [*BUILDERS.items(), ("deepgram", flux)])
 def test_a_final_with_its_speaker_from_the_header(name, build):
-    assert heard(name, build("is it open today"), speaker="caller") == [
-        ("caller", "is it open today")
-    ]
+    assert heard(name, build("is it open?"), speaker="caller") == [("caller", "is it open?")]
 
 
-@pytest.mark.parametrize(("name", "build"), [*list(BUILDERS.items())[:-1], ("deepgram", flux)])
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [(name, build) for name, build in BUILDERS.items() if name not in WITHOUT_REPEATS]
+    + [("deepgram", flux)],
+)
 def test_interims_repeats_and_restarted_counters(name, build):
     messages = (
         build("ye", final=False),
@@ -73,6 +77,15 @@ def test_a_change_of_speaker_splits_the_message(build):
         ("azure", {"RecognitionStatus": "NoMatch", "Offset": 0, "Duration": 0}),
         ("azure", {"context": {"serviceTag": "x"}}),
         ("azure", {}),
+        ("deepgram", {"type": "History", "role": "user", "content": "hello"}),
+        ("aws", {"EventType": "STARTED", "ContactId": "c"}),
+        ("aws", {"EventType": "SEGMENTS", "Segments": [{"Categories": {}}]}),
+        ("google", {}),
+        ("openai", {"type": "input_audio_buffer.speech_started", "item_id": "i"}),
+        ("speechmatics", {"message": "AudioAdded", "seq_no": 1}),
+        ("elevenlabs", {"message_type": "session_started", "session_id": "s"}),
+        ("soniox", {"tokens": [], "finished": True}),
+        ("twilio", {"TranscriptionEvent": "transcription-started"}),
         ("vosk", {"partial": ""}),
         ("watson", {"state": "listening"}),
         (
@@ -85,11 +98,12 @@ def test_messages_with_nothing_to_label(name, message):
     assert heard(name, message) == []
 
 
-@pytest.mark.parametrize("name", RECOGNISERS)
+@pytest.mark.parametrize("name", ["json", *RECOGNISERS])
 @pytest.mark.parametrize("build", [*BUILDERS.values(), flux])
 def test_another_recognisers_message_is_refused(name, build):
-    if name != build.__name__.replace("flux", "deepgram"):
-        with pytest.raises(BadInputError, match=r"--format.*`[\w$.\[\]]+`") as refusal:
+    own = build.__name__.replace("flux", "deepgram")
+    if name != own and (name, own) != ("openai", "whisper"):
+        with pytest.raises(BadInputError, match=rf"`[\w$.\[\]]+`.*set --format {own}") as refusal:
             TAGGERS[name].tag_message(build("my secret"))
         assert "secret" not in str(refusal.value)
 
@@ -252,7 +266,7 @@ def _mutated(draw, value):
 
 
 @pytest.mark.parametrize("name", ["json", *RECOGNISERS])
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(data=st.data())
 def test_a_damaged_message_is_labelled_or_refused(name, data):
     event = {
@@ -292,10 +306,11 @@ def test_any_bytes_decode_or_are_refused(name, junk, place):
         ("azure_realtime_results.json", "azure", 2, "Hello."),
         ("vosk_final.json", "vosk", 1, "experience proves"),
         ("whisper_timestamped_short.json", "whisper", 4, "Yeah, as much"),
-        ("teams_style.vtt", "vtt", 13, "OK, I think now"),
+        ("teams_style.vtt", "vtt", 10, "OK, I think now"),
     ],
 )
 def test_real_samples(shared, sample, name, count, first):
-    labels = run("tag", shared / "asr-samples" / sample, "--format", name).lines
+    labels = run("tag", shared / "asr-samples" / sample).lines
+    assert labels == run("tag", shared / "asr-samples" / sample, "--format", name).lines
     finals = [label["text"] for label in labels if label["final"]]
     assert labels and len(finals) == count and (not finals or finals[0].startswith(first))

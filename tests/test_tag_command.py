@@ -1,18 +1,16 @@
 import csv
 import io
 import json
+import select
 import subprocess
 
 import jsonschema
 import msgspec
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from stream_tagger.files import read_messages
 from tests.conftest import run
 from tests.harness.processes import COMMAND, ROOT
-from tests.messages import deepgram
+from tests.messages import deepgram, flux
 
 TURNS = [("Ann Lee", "Is it ready, then?"), ("Bo", "The thing is: it's late & wet.")]
 EVENTS = [{"speaker": speaker, "text": text} for speaker, text in TURNS]
@@ -77,7 +75,7 @@ def test_bad_lines_are_reported_and_the_rest_is_labelled(form, content, bad_line
     result = run("tag", "-", "--format", form, stdin=content, check=False)
     assert result.returncode == 1
     assert [label["text"] for label in result.lines] == ["one", "two"]
-    assert [line.split(":")[0] for line in result.err.splitlines()[:-1]] == [
+    assert [line.split(":")[0] for line in result.err.splitlines() if "stdin" in line] == [
         f"stdin, line {n}" for n in bad_lines
     ]
 
@@ -95,36 +93,65 @@ def test_a_file_that_cannot_be_read_says_why(form, content, cause):
     assert result.returncode == 1 and cause in result.err and not result.lines
 
 
-@given(
-    st.lists(st.text(), max_size=4),
-    st.sampled_from([None, 0, 1, "\t"]),
-    st.booleans(),
-    st.booleans(),
+@pytest.mark.parametrize(
+    ("arguments", "first", "each"),
+    [
+        ([], b"", b'{"text": "hello"}\n'),
+        ([], b"", b'{"role": "user", "content": "hello"}\n'),
+        (
+            [],
+            b'{"type": "SpeechStarted"}\n',
+            json.dumps(flux("hello", final=False)).encode() + b"\n",
+        ),
+        (["--format", "text"], b"", b"Ann: hello\n"),
+        (["--format", "csv"], b"speaker,text\n", b'Ann,"hello"\n'),
+        (["--format", "vtt"], b"WEBVTT\n\n", b"00:01.000 --> 00:02.000\nhello\n\n"),
+    ],
 )
-def test_any_layout_of_json_gives_the_same_events(texts, indent, as_array, escaped):
-    events = [{"text": text, "meta": {text: [{}]}} for text in texts]
-    dumped = [
-        json.dumps(value, indent=indent, ensure_ascii=escaped)
-        for value in ([events] if as_array else events)
-    ]
-    found = read_messages(io.BytesIO("\n".join(dumped).encode()), "json")
-    assert [message.text for _, (message, _) in found] == texts
+def test_labels_come_as_input_arrives(arguments, first, each):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([*COMMAND, "tag", "-", *arguments], **pipes) as tag:
+        tag.stdin.write(first)
+        for _ in range(3):
+            tag.stdin.write(each)
+            assert select.select([tag.stdout], [], [], 60)[0]
+            assert json.loads(tag.stdout.readline())["conversation_id"] == "default"
 
 
-@given(st.sampled_from(["json", "csv", "vtt", "text", "msgpack"]), st.text('{}[]",:-> \n0a(\\<v'))
-def test_readers_number_what_they_find_in_order(form, text):
-    content = ("text\n" + text).encode()
-    lines = [line for line, _ in read_messages(io.BufferedReader(io.BytesIO(content)), form)]
-    assert lines == sorted(lines)
+@pytest.mark.parametrize(("redirection", "stream"), [("<&-", "input"), (">&-", "output")])
+def test_a_closed_stream_is_reported_in_one_line(redirection, stream):
+    command = ["sh", "-c", f'"$@" tag - {redirection}', "sh", *COMMAND]
+    result = subprocess.run(command, input="", capture_output=True, text=True)
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert result.stderr.endswith(f"Error: standard {stream} is closed\n")
 
 
-def test_labels_come_as_input_arrives():
-    with subprocess.Popen(
-        [*COMMAND, "tag", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
-    ) as tag:
-        for seq in range(3):
-            tag.stdin.write(b'{"text": "hello"}\n')
-            assert json.loads(tag.stdout.readline())["seq"] == seq
+@pytest.mark.parametrize(
+    ("form", "content", "ending"),
+    [
+        ("json", b'{"text": "one"}\n{"text": 5}', "1 refused; the rest went through"),
+        ("json", b'{"text": 5}', "1 refused; nothing was read"),
+        ("msgpack", b"\x81\xa4text\xa1a\xc1\x81\xa4text\xa1b", "reading stopped at line 2"),
+        ("deepgram", b'{"type": "Metadata"}', "no speech to label"),
+    ],
+)
+def test_the_last_message_says_what_became_of_the_rest(form, content, ending):
+    assert run("tag", "-", "--format", form, stdin=content, check=False).err.endswith(f"{ending}\n")
+
+
+def test_a_recognisers_connection_error_is_shown():
+    log = json.dumps({"message": "Error", "type": "quota_exceeded", "reason": "No credit"}).encode()
+    assert "line 1: speechmatics reports an error: No credit" in run("tag", "-", stdin=log).err
+
+
+def test_the_table_and_the_csv_show_the_turns_decisions():
+    call = b'{"speaker": "a", "text": "Is it blue?"}\n{"speaker": "b", "text": "Yes."}'
+    label = run("tag", "-", stdin=call).lines[1]
+    row = list(csv.DictReader(io.StringIO(run("tag", "-", "--output", "csv", stdin=call).out)))[1]
+    assert list(row)[-4:] == ["answer", "answer_confidence", "interrupts", "complete"]
+    assert (row["answer"], float(row["interrupts"])) == ("yes", label["interrupts"])
+    table = run("tag", "-", "--output", "table", stdin=call).out.splitlines()
+    assert table[2][table[0].index("answer") :].split()[:2] == ["yes", f"{label['interrupts']:.2f}"]
 
 
 def test_words_that_are_held_at_the_end_of_a_log_are_labelled():
@@ -139,6 +166,7 @@ def test_speech_stays_text_in_a_spreadsheet_and_a_terminal():
     event = json.dumps({"speaker": "@me", "text": "=SUM(A1) \x1b]0;title\x07 [red]"}).encode()
     [row] = csv.DictReader(io.StringIO(run("tag", "-", "--output", "csv", stdin=event).out))
     assert row["speaker"] == "'@me" and row["text"].startswith("'=SUM")
+    assert "\x1b" not in row["text"]
     table = run("tag", "-", "--output", "table", "--no-split", stdin=event).out
     assert "[red]" in table and "\x07" not in table and "\x1b" not in table
 

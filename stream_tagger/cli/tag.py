@@ -4,7 +4,7 @@ import math
 import click
 
 from stream_tagger.cli import options
-from stream_tagger.cli.input_file import InputFile
+from stream_tagger.cli.input_file import InputFile, transcript_file
 from stream_tagger.cli.writers import label_writer
 from stream_tagger.formats import Message
 from stream_tagger.tagger import Tagger
@@ -14,7 +14,7 @@ _BATCH_BYTES = 1_000_000
 
 
 @click.command()
-@options.transcript_file
+@transcript_file
 @options.model
 @options.no_split
 @options.output
@@ -29,34 +29,41 @@ def tag(
 ) -> None:
     """Label FILE (- for standard input) with no broker.
 
+    FILE holds events, a recogniser's saved messages, a table, subtitles or a meeting's transcript.
     A line that cannot be read is reported with its number, the rest is labelled, and the exit
     status is 1.
     """
     source = InputFile(file, chosen_format, conversation)
-    tagger = Tagger(model, split=not no_split, format=source.format, idle_seconds=math.inf)
+    # The file decodes its own messages, so the model can load before a pipe's first one comes.
+    tagger = Tagger(model, split=not no_split, idle_seconds=math.inf)
+    options.note_licence(model)
     write = label_writer(output)
     gc.freeze()
     lines: list[int] = []
     batch: list[tuple[Message, str, str | None]] = []
-    size = 0
+    size = labelled = 0
 
     def flush() -> None:
-        nonlocal size
-        write(tagger.process(batch, lambda index, error: source.refuse(lines[index], error)))
+        nonlocal size, labelled
+        labels = tagger.process(batch, lambda index, error: source.refuse(lines[index], error))
         lines.clear()
         batch.clear()
-        size = 0
+        size, labelled = 0, labelled + len(labels)
+        write(labels)
 
+    assumed = source.conversation
     try:
         for line, (message, payload) in source.messages(before_waiting=flush):
             lines.append(line)
-            batch.append((message, source.conversation, speaker))
+            batch.append((message, assumed, speaker))
             size += len(payload)
-            if len(batch) >= _BATCH_MESSAGES or size >= _BATCH_BYTES:
+            if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
                 flush()
     finally:
         flush()
-    write(tagger.end(*tagger.conversations))
+    write(held := tagger.end(*tagger.conversations))
     if skipped := ", ".join(f"{count} {why}" for why, count in tagger.skipped.items()):
         click.echo(f"skipped: {skipped}", err=True)
+    elif not (labelled or held or source.refused):
+        click.echo("the input holds no speech to label", err=True)
     source.fail_if_any_refused()

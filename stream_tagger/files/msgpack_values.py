@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from stream_tagger.errors import BadInputError
 from stream_tagger.events import MAX_MESSAGE_BYTES
-from stream_tagger.files.source import Found
+from stream_tagger.files.source import Found, ReadingStoppedError
 
 
 def payloads(stream: BinaryIO) -> Iterator[Found[bytes]]:
@@ -27,7 +27,7 @@ def payloads(stream: BinaryIO) -> Iterator[Found[bytes]]:
                 del pending[:size]
                 number += 1
     except (ValueError, msgpack.UnpackException) as error:
-        yield number, BadInputError(f"not msgpack from here on ({type(error).__name__})")
+        yield number, ReadingStoppedError(f"not msgpack from here on ({type(error).__name__})")
     else:
         if pending:
             yield number, BadInputError("the last msgpack value is cut off")

@@ -1,150 +1,176 @@
-"""Amazon Transcribe: streaming, Call Analytics, Live Call Analytics records and batch jobs."""
+"""Amazon Transcribe: streaming, Call Analytics and Live Call Analytics records.
 
-from collections.abc import Iterator
+The `aws` format also reads batch jobs and Contact Lens, which have modules of their own.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
 
 import msgspec
 
 from stream_tagger.events import Seconds
-from stream_tagger.formats.format import vendor_format
+from stream_tagger.formats import aws_batch, aws_contact_lens
+from stream_tagger.formats.pieces import Token, words_of
 from stream_tagger.formats.recognised import (
     HeardWord,
     Held,
+    Integer,
     Result,
     VendorMessage,
-    require_any,
-    turns_of,
+    from_milliseconds,
 )
+from stream_tagger.formats.variants import vendor_format
 
 
-class _Content(msgspec.Struct, rename="pascal", gc=False):
-    content: str = ""
+class _OfCall(VendorMessage, kw_only=True):
+    call_id: str | None = msgspec.field(default=None, name="CallId")
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self.call_id or None
 
 
-class _Item(_Content, gc=False):
-    type: str = "pronunciation"
-    start_time: Seconds | None = None
-    end_time: Seconds | None = None
-    speaker: str | int | None = None
-    alternatives: list[_Content] = []
-    """Where a batch job puts the content."""
+def _transcript_event(spell: Callable[[str], str]) -> Any:
+    """Build the type of a streaming event, with its keys as `spell` writes them."""
+
+    class Item(msgspec.Struct, rename=spell, gc=False):
+        content: str | None = None
+        item_type: str | None = None
+        start_time: Seconds | None = None
+        end_time: Seconds | None = None
+        speaker: str | Integer | None = None
+
+        def token(self) -> Token:
+            word = HeardWord(self.content or "", self.start_time, self.end_time, self.speaker)
+            is_mark = self.item_type == "punctuation" or not any(map(str.isalnum, word.text))
+            return Token(word, attached=is_mark)
+
+    class Alternative(msgspec.Struct, rename=spell):
+        transcript: str
+        items: list[Item] | None = None
+
+    class Segment(msgspec.Struct, rename=spell):
+        alternatives: list[Alternative]
+        is_partial: bool | None = None
+        result_id: str | None = None
+        channel_id: str | None = None
+        start_time: Seconds | None = None
+        end_time: Seconds | None = None
+        # A third spelling is refused, or its partials would pass for finals.
+        is_partial_camel: None = msgspec.field(default=None, name="isPartial")
+
+    class Transcript(msgspec.Struct, rename=spell):
+        results: list[Segment]
+
+    class TranscriptEvent(_OfCall, rename=spell):
+        transcript: Transcript
+
+        def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+            for segment in self.transcript.results:
+                for best in segment.alternatives[:1]:
+                    yield Result(
+                        best.transcript,
+                        final=not segment.is_partial,
+                        id=segment.result_id,
+                        start=segment.start_time,
+                        end=segment.end_time,
+                        words=words_of(item.token() for item in best.items or () if item.content),
+                        channel=segment.channel_id,
+                    )
+
+    return TranscriptEvent
 
 
-def _words(items: list[_Item] | None) -> list[HeardWord]:
-    words: list[HeardWord] = []
-    for item in items or ():
-        content = item.alternatives[0].content if item.alternatives else item.content
-        if item.type == "pronunciation":
-            words.append(HeardWord(content, item.start_time, item.end_time, item.speaker))
-        elif item.type == "punctuation" and words:
-            words[-1].text += content
-    return words
+_OnTheWire = _transcript_event(lambda name: name.removeprefix("item_").title().replace("_", ""))
+_FromPython = _transcript_event(lambda name: name)
 
 
-class _Alternative(msgspec.Struct, rename="pascal"):
+class _Wrapped(_OfCall):
+    event: _OnTheWire = msgspec.field(name="TranscriptEvent")  # type: ignore[valid-type]
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        event: VendorMessage = self.event
+        yield from event.results(held, leg)
+
+
+class _Utterance(_OfCall, rename="pascal"):
     transcript: str
-    items: list[_Item] | None = None
-
-
-class _Result(msgspec.Struct, rename="pascal"):
-    alternatives: list[_Alternative]
-    is_partial: bool = False
-    result_id: str | None = None
-    channel_id: str | None = None
-    start_time: Seconds | None = None
-    end_time: Seconds | None = None
-
-
-class _Transcript(msgspec.Struct, rename="pascal"):
-    results: list[_Result]
-
-
-class _TranscriptEvent(msgspec.Struct, rename="pascal"):
-    transcript: _Transcript
-
-
-class _UtteranceEvent(msgspec.Struct, rename="pascal"):
-    transcript: str = ""
-    is_partial: bool = False
-    utterance_id: str | None = None
     participant_role: str | None = None
-    begin_offset_millis: Seconds = 0
-    end_offset_millis: Seconds = 0
+    is_partial: bool | None = None
+    utterance_id: str | None = None
+    begin_offset_millis: Seconds | None = None
+    end_offset_millis: Seconds | None = None
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        yield Result(
+            self.transcript,
+            final=not self.is_partial,
+            id=self.utterance_id,
+            start=from_milliseconds(self.begin_offset_millis),
+            end=from_milliseconds(self.end_offset_millis),
+            channel=self.participant_role,
+        )
 
 
-class _Channel(msgspec.Struct, rename="pascal"):
-    items: list[_Item]
-    channel_id: str | None = None
+class _BareUtterance(_Utterance, kw_only=True):
+    utterance_id: str
 
 
-class _Channels(msgspec.Struct):
-    channels: list[_Channel]
+class _WrappedUtterance(_OfCall, rename="pascal"):
+    utterance_event: _Utterance
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        return self.utterance_event.results(held, leg)
 
 
-class _Batch(_Channel):
-    channel_labels: _Channels | None = msgspec.field(default=None, name="channel_labels")
-
-
-class _Message(VendorMessage, rename="pascal"):
-    transcript: _Transcript | str | None = None
-    transcript_event: _TranscriptEvent | None = None
-    utterance_event: _UtteranceEvent | None = None
-    batch: _Batch | None = msgspec.field(default=None, name="Results")
-    message: str | None = None
-    category_event: object = None
-    # Live Call Analytics
-    event_type: str | None = None
-    call_id: str | None = None
+class _LiveCallSegment(_OfCall, rename="pascal"):
+    transcript: str
+    event_type: Literal["ADD_TRANSCRIPT_SEGMENT"] | None = None
     channel: str | None = None
     segment_id: str | None = None
-    is_partial: bool = False
+    is_partial: bool | None = None
     start_time: Seconds | None = None
     end_time: Seconds | None = None
 
     def __post_init__(self) -> None:
-        controls = ("message", "category_event", "event_type")
-        require_any(self, "transcript", "transcript_event", "utterance_event", "batch", *controls)
-        if isinstance(self.transcript, str):
-            require_any(self, "event_type", "segment_id", "call_id")
-
-    @property
-    def conversation_id(self) -> str | None:
-        return self.call_id
+        if not (self.event_type or self.segment_id or self.call_id):
+            raise ValueError("Object missing required field `EventType`")
 
     def results(self, held: Held, leg: str | None) -> Iterator[Result]:
-        transcript = self.transcript_event.transcript if self.transcript_event else self.transcript
-        if isinstance(transcript, _Transcript):
-            for result in transcript.results:
-                for best in result.alternatives[:1]:
-                    yield Result(
-                        best.transcript,
-                        not result.is_partial,
-                        result.result_id,
-                        result.start_time,
-                        result.end_time,
-                        _words(best.items),
-                        channel=result.channel_id,
-                    )
-        elif transcript is not None:
-            times = self.start_time, self.end_time
-            yield Result(
-                transcript, not self.is_partial, self.segment_id, *times, channel=self.channel
-            )
-        elif event := self.utterance_event:
-            times = event.begin_offset_millis / 1000, event.end_offset_millis / 1000
-            final, role = not event.is_partial, event.participant_role
-            yield Result(event.transcript, final, event.utterance_id, *times, channel=role)
-        elif batch := self.batch:
-            channels = batch.channel_labels.channels if batch.channel_labels else [batch]
-            yield from turns_of((channel.channel_id, _words(channel.items)) for channel in channels)
+        yield Result(
+            self.transcript,
+            final=not self.is_partial,
+            id=self.segment_id,
+            start=self.start_time,
+            end=self.end_time,
+            channel=self.channel,
+        )
 
 
-_SNAKE_CASE = (
-    "transcript results alternatives items content type speaker is_partial result_id channel_id "
-    "start_time end_time"
-)
+class _LiveCallControl(_OfCall, rename="pascal"):
+    event_type: Literal[
+        "START", "CONTINUE", "END", "START_TRANSCRIPT", "CONTINUE_TRANSCRIPT", "END_TRANSCRIPT",
+        "UPDATE_AGENT", "ADD_S3_RECORDING_URL", "ADD_CALL_CATEGORY", "ADD_SUMMARY",
+        "ADD_AGENT_ASSIST",
+    ]  # fmt: skip
+
+
+class _Category(_OfCall, rename="pascal"):
+    category_event: dict[str, Any]
+
+
+class _Exception(VendorMessage, rename="pascal", forbid_unknown_fields=True):
+    message: str
+
+    @property
+    def connection_error(self) -> str:
+        return self.message
+
+
 FORMAT = vendor_format(
     "aws",
-    _Message,
-    {key: key.title().replace("_", "") for key in _SNAKE_CASE.split()}
-    | {"item_type": "Type", "speaker_label": "Speaker", "channel_label": "ChannelId"},
+    *(_OnTheWire, _Wrapped, _FromPython, _WrappedUtterance, _BareUtterance, _LiveCallSegment),
+    *aws_contact_lens.VARIANTS,
+    *aws_batch.VARIANTS,
+    *(_LiveCallControl, _Category, _Exception),
 )

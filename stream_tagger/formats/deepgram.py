@@ -1,28 +1,23 @@
-"""Deepgram: live results, Flux turns and batch results."""
+"""Deepgram: live results, Flux turns, the Voice Agent's transcript and batch results."""
 
 from collections.abc import Iterator
-from zlib import crc32
+from typing import Literal
 
 import msgspec
 
-from stream_tagger.events import Seconds, Utterance
-from stream_tagger.formats.format import vendor_format
+from stream_tagger.events import Seconds
+from stream_tagger.formats import pieces
+from stream_tagger.formats.pieces import Pieces
 from stream_tagger.formats.recognised import (
-    Heard,
     HeardWord,
     Held,
+    Integer,
     Result,
     VendorMessage,
-    in_time_order,
-    require_any,
     turns_of,
-    utterances_of,
+    whole_recording,
 )
-
-# A caller who never pauses still gets labels, and the state stays small.
-_LONGEST_HELD_CHARACTERS = 4000
-_REMEMBERED_PIECES = 16
-_KEY = "deepgram/"
+from stream_tagger.formats.variants import vendor_format
 
 
 class _Word(msgspec.Struct, gc=False):
@@ -30,7 +25,7 @@ class _Word(msgspec.Struct, gc=False):
     punctuated_word: str | None = None
     start: Seconds | None = None
     end: Seconds | None = None
-    speaker: int | None = None
+    speaker: Integer | None = None
 
     @property
     def text(self) -> str:
@@ -39,119 +34,49 @@ class _Word(msgspec.Struct, gc=False):
 
 class _Transcript(msgspec.Struct, gc=False):
     transcript: str
-    words: list[_Word] = []
+    words: list[_Word] | None = None
     start: Seconds | None = None
     end: Seconds | None = None
-    channel: int = 0
-    speaker: int | None = None
+    channel: Integer | None = None
+    speaker: Integer | None = None
 
 
 class _Channel(msgspec.Struct):
     alternatives: list[_Transcript]
 
-
-class _Batch(msgspec.Struct):
-    channels: list[_Channel] = []
-    utterances: list[_Transcript] | None = None
-
-    def results(self) -> list[Result]:
-        if self.utterances:
-            return in_time_order(
-                Result(u.transcript, True, None, u.start, u.end, u.words, u.speaker, u.channel)
-                for u in self.utterances
-            )
-        best = [(n, c.alternatives[0]) for n, c in enumerate(self.channels) if c.alternatives]
-        untimed = [Result(heard.transcript, channel=n) for n, heard in best if not heard.words]
-        return turns_of((n, heard.words) for n, heard in best) + untimed
+    @property
+    def best(self) -> _Transcript:
+        return self.alternatives[0] if self.alternatives else _Transcript("")
 
 
 class _Metadata(msgspec.Struct):
-    request_id: str = ""
+    request_id: str | None = None
 
 
-class _Stream(msgspec.Struct, array_like=True):
-    """The fixed pieces of one audio stream's unfinished utterance."""
-
-    leg: str | None
-    channel: int
-    request_id: str = ""
-    text: str = ""
-    start: float | None = None
-    end: float | None = None
-    words: list[HeardWord] = []
-    seen: list[int] = []
-
-    def result(self, final: bool, text: str = "", words: list[_Word] | None = None) -> Result:
-        heard: list[Heard] = [*self.words, *(words or ())]
-        id_ = f"{self.request_id}:{self.channel}:{self.start}"
-        whole = f"{self.text} {text}"
-        return Result(whole, final, id_, self.start, self.end, heard, None, self.channel, False)
-
-    def close(self) -> Iterator[Result]:
-        if self.text:
-            yield self.result(final=True)
-        self.text, self.words = "", []
-
-
-_decode_stream = msgspec.msgpack.Decoder(_Stream).decode
-
-
-def _streams(held: Held) -> list[tuple[str, _Stream]]:
-    return [(key, _decode_stream(kept)) for key, kept in held.items() if key.startswith(_KEY)]
-
-
-class _Message(VendorMessage):
-    type: str | None = None
-    channel: _Channel | list[int] | None = None
-    channel_index: list[int] = []
-    is_final: bool = False
-    speech_final: bool = False
+class _Live(VendorMessage, tag="Results"):
+    channel: _Channel
+    channel_index: list[Integer] | None = None
+    """The channel, then the number of channels."""
+    is_final: bool | None = None
+    speech_final: bool | None = None
     from_finalize: bool | None = None
     start: Seconds = 0
     duration: Seconds = 0
     metadata: _Metadata | None = None
-    last_word_end: Seconds = 0
-    batch: _Batch | None = msgspec.field(default=None, name="results")
-    # Flux
-    event: str | None = None
-    request_id: str = ""
-    turn_index: int = 0
-    transcript: str | None = None
-    audio_window_start: Seconds | None = None
-    audio_window_end: Seconds | None = None
-
-    def __post_init__(self) -> None:
-        if self.type == "TurnInfo":
-            require_any(self, "transcript")
-        elif self.type in (None, "Results") or self.transcript is not None:
-            require_any(self, "channel", "batch")
 
     def results(self, held: Held, leg: str | None) -> Iterator[Result]:
-        if self.batch:
-            yield from self.batch.results()
-        elif self.type == "TurnInfo":
-            final, id_ = self.event == "EndOfTurn", f"{self.request_id}:{self.turn_index}"
-            yield Result(
-                self.transcript or "", final, id_, self.audio_window_start, self.audio_window_end
-            )
-        elif isinstance(self.channel, _Channel):
-            number = self.channel_index[0] if self.channel_index else 0
-            key = f"{_KEY}{leg}/{number}"
-            stream = _decode_stream(held[key]) if key in held else _Stream(leg, number)
-            best = self.channel.alternatives[0] if self.channel.alternatives else _Transcript("")
-            yield from self._piece(stream, best)
-            held[key] = msgspec.msgpack.encode(stream)
-        elif self.type == "Metadata" or (self.type == "UtteranceEnd" and self.last_word_end >= 0):
-            for key, stream in _streams(held):
-                if stream.leg == leg and (not self.channel or self.channel[0] == stream.channel):
-                    yield from stream.close()
-                    held[key] = msgspec.msgpack.encode(stream)
+        number, *count = self.channel_index or (0, 1)
+        key = f"deepgram/{leg}/{number}"
+        stream = pieces.load(held, key, Pieces(leg, number))
+        stream.mono = count == [1]
+        yield from self._add_to(stream)
+        pieces.store(held, key, stream)
 
-    def _piece(self, stream: _Stream, piece: _Transcript) -> Iterator[Result]:
-        request_id = self.metadata.request_id if self.metadata else ""
-        text = piece.transcript.strip()
-        digest = crc32(f"{request_id} {self.start} {self.duration} {text}".encode())
-        if self.is_final and digest in stream.seen:
+    def _add_to(self, stream: Pieces) -> Iterator[Result]:
+        request_id = (self.metadata and self.metadata.request_id) or ""
+        text, words = self.channel.best.transcript.strip(), self.channel.best.words or ()
+        piece = f"{request_id} {self.start} {self.duration} {text}"
+        if self.is_final and text and stream.is_repeat(piece):
             return
         if request_id != stream.request_id:  # a reconnect
             yield from stream.close()
@@ -161,22 +86,124 @@ class _Message(VendorMessage):
         if text:
             stream.end = round(self.start + self.duration, 6)
         if not self.is_final:
-            yield stream.result(False, text, piece.words) if text else Result("", final=False)
+            yield stream.result(False, text, words) if text else Result("", final=False)
             return
         if text:
-            stream.seen = [*stream.seen, digest][-_REMEMBERED_PIECES:]
             stream.text = f"{stream.text} {text}".lstrip()
-            stream.words += [HeardWord(w.text, w.start, w.end, w.speaker) for w in piece.words]
-        if self.speech_final or self.from_finalize or len(stream.text) > _LONGEST_HELD_CHARACTERS:
+            stream.words += [HeardWord(w.text, w.start, w.end, w.speaker) for w in words]
+        too_long = len(stream.text) > pieces.LONGEST_HELD_CHARACTERS
+        if self.speech_final or self.from_finalize or too_long:
             yield from stream.close()
         elif text:
             yield stream.result(final=False)
 
 
-def _release(held: Held) -> Iterator[Utterance]:
-    for _, stream in _streams(held):
-        for result in stream.close():
-            yield from utterances_of(result, stream.leg)
+class _UtteranceEnd(VendorMessage, tag="UtteranceEnd"):
+    channel: list[Integer] | None = None
+    last_word_end: Seconds = 0
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        if self.last_word_end >= 0:
+            channel = self.channel[0] if self.channel else None
+            yield from pieces.close_streams(held, "deepgram", leg, channel)
 
 
-FORMAT = vendor_format("deepgram", _Message, release=_release)
+class _StreamEnd(VendorMessage, tag="Metadata"):
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        return pieces.close_streams(held, "deepgram", leg)
+
+
+class _FluxTurn(VendorMessage, tag="TurnInfo"):
+    event: Literal["StartOfTurn", "Update", "EagerEndOfTurn", "TurnResumed", "EndOfTurn"]
+    transcript: str
+    request_id: str = ""
+    turn_index: Integer = 0
+    audio_window_start: Seconds | None = None
+    audio_window_end: Seconds | None = None
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        yield Result(
+            self.transcript,
+            final=self.event == "EndOfTurn",
+            id=f"{self.request_id}:{self.turn_index}",
+            start=self.audio_window_start,
+            end=self.audio_window_end,
+        )
+
+
+class _AgentText(VendorMessage, tag="ConversationText"):
+    role: str
+    content: str
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        yield Result(self.content, role=self.role)
+
+
+class _Error(VendorMessage, tag="Error"):
+    description: str | None = None
+
+    @property
+    def connection_error(self) -> str:
+        return self.description or "no reason is given"
+
+
+class _Control(VendorMessage):
+    # `History` restates a `ConversationText`.
+    type: Literal[
+        "SpeechStarted", "Connected", "ConfigureSuccess", "ConfigureFailure", "Warning", "Welcome",
+        "Open", "Close", "KeepAlive", "SettingsApplied", "UserStartedSpeaking", "AgentThinking",
+        "AgentStartedSpeaking", "AgentAudioDone", "History", "LatencyReport", "InjectionRefused",
+        "FunctionCallRequest", "FunctionCallResponse", "FunctionCallCancelled", "PromptUpdated",
+        "SpeakUpdated", "ThinkUpdated", "ThinkLiveUpdated", "ListenUpdated", "FrustrationDetected",
+    ]  # fmt: skip
+
+
+class _Recording(msgspec.Struct):
+    channels: list[_Channel] | None = None
+    utterances: list[_Transcript] | None = None
+
+    def __post_init__(self) -> None:
+        if self.channels is None and self.utterances is None:
+            raise ValueError("Object missing required field `channels`")
+
+
+class _Batch(VendorMessage):
+    recording: _Recording = msgspec.field(name="results")
+
+    def results(self, held: Held, leg: str | None) -> list[Result]:
+        found = [
+            Result(
+                spoken.transcript,
+                start=spoken.start,
+                end=spoken.end,
+                words=spoken.words or (),
+                speaker=spoken.speaker,
+                channel=spoken.channel,
+            )
+            for spoken in self.recording.utterances or ()
+        ]
+        if not found:
+            for number, channel in enumerate(self.recording.channels or ()):
+                if channel.best.words:
+                    found += turns_of(number, channel.best.words)
+                elif channel.best.transcript:
+                    found.append(Result(channel.best.transcript, channel=number))
+        return whole_recording(found)
+
+
+class _FailedBatch(VendorMessage):
+    err_msg: str
+
+    @property
+    def failure(self) -> str:
+        return self.err_msg
+
+
+FORMAT = vendor_format(
+    "deepgram",
+    _Live | _UtteranceEnd | _StreamEnd | _FluxTurn | _AgentText | _Error,
+    _Control,
+    _Batch,
+    _Live,  # on its own it needs no `type`, which early results lacked
+    _FailedBatch,
+)

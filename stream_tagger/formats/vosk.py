@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import msgspec
 
 from stream_tagger.events import Seconds
-from stream_tagger.formats.format import vendor_format
-from stream_tagger.formats.recognised import Held, Result, VendorMessage, require_any
+from stream_tagger.formats.recognised import Held, Result, VendorMessage
+from stream_tagger.formats.variants import vendor_format
 
 
 class _Word(msgspec.Struct, gc=False):
@@ -14,33 +14,37 @@ class _Word(msgspec.Struct, gc=False):
     end: Seconds | None = None
 
 
-class _Alternative(msgspec.Struct):
-    text: str
-    result: list[_Word] = []
-
-
-class _Message(VendorMessage):
-    text: str | None = None
-    partial: str | None = None
-    result: list[_Word] = []
-    alternatives: list[_Alternative] | None = None
-    segments: None = None
-    """Whisper's results have `text` too."""
-
-    def __post_init__(self) -> None:
-        require_any(self, "text", "partial", "alternatives")
+class _Partial(VendorMessage):
+    partial: str
 
     def results(self, held: Held, leg: str | None) -> Iterator[Result]:
-        if self.partial is not None:
-            yield Result(self.partial, final=False)
-            return
-        best = (
-            self.alternatives[0]
-            if self.alternatives
-            else _Alternative(self.text or "", self.result)
-        )
-        start, end = (best.result[0].start, best.result[-1].end) if best.result else (None, None)
-        yield Result(best.text, start=start, end=end)
+        yield Result(self.partial, final=False)
 
 
-FORMAT = vendor_format("vosk", _Message)
+class _Finished(VendorMessage):
+    text: str
+    result: list[_Word] | None = None
+    # Other recognisers' messages have a `text` too, with one of these.
+    type: None = None
+    message_type: None = None
+    status: None = None
+    segments: None = None
+    chunks: None = None
+    words: None = None
+    tokens: None = None
+    no_speech_prob: None = None
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        start, end = (self.result[0].start, self.result[-1].end) if self.result else (None, None)
+        yield Result(self.text, start=start, end=end)
+
+
+class _Alternatives(VendorMessage):
+    alternatives: list[_Finished]
+
+    def results(self, held: Held, leg: str | None) -> Iterator[Result]:
+        for best in self.alternatives[:1]:
+            yield from best.results(held, leg)
+
+
+FORMAT = vendor_format("vosk", _Partial, _Finished, _Alternatives)

@@ -1,0 +1,166 @@
+"""The project's own events, in JSON or msgpack."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field
+
+from stream_tagger.events import (
+    MAX_ID_CHARACTERS,
+    MAX_MESSAGE_BYTES,
+    MAX_TEXT_CHARACTERS,
+    Utterance,
+    check_meta,
+)
+from stream_tagger.formats.format import PARSE_ERRORS, Format, Message
+from stream_tagger.formats.recognised import Integer
+from stream_tagger.formats.registry import load_format
+
+_Id = Annotated[str, Meta(max_length=MAX_ID_CHARACTERS)] | Integer | None
+
+_OTHER_SPELLINGS = {
+    "conversation_id_camel": "conversation_id",
+    "conversation_id_go": "conversation_id",
+    "utterance_id_camel": "utterance_id",
+    "utterance_id_go": "utterance_id",
+    "is_final": "final",
+    "is_final_camel": "final",
+    "context_only_camel": "context_only",
+    "end_of_conversation_camel": "end_of_conversation",
+}
+_PARTS = ("segments", "utterances", "chunks", "result", "tokens")
+"""Where recognisers list the timed parts of their `text`."""
+_TELLTALES = {
+    "no_speech_prob": ("whisper",),
+    "language_probability": ("elevenlabs",),
+    "audio_url": ("assemblyai",),
+    "message_type": ("elevenlabs", "assemblyai"),
+}
+"""Fields that come with `text` in the messages of these formats."""
+_OPENAI_TYPES = ("transcript.text.", "conversation.item.", "response.")
+
+
+class _Received(Utterance, gc=False):
+    """An event, with the fields that other spellings and recognisers' messages would have."""
+
+    conversation_id_camel: str | int | None = field(default=None, name="conversationId")
+    conversation_id_go: str | int | None = field(default=None, name="conversationID")
+    utterance_id_camel: str | int | None = field(default=None, name="utteranceId")
+    utterance_id_go: str | int | None = field(default=None, name="utteranceID")
+    is_final: bool | None = None
+    is_final_camel: bool | None = field(default=None, name="isFinal")
+    context_only_camel: bool | None = field(default=None, name="contextOnly")
+    end_of_conversation_camel: bool | None = field(default=None, name="endOfConversation")
+    segments: Any = None
+    utterances: Any = None
+    chunks: Any = None
+    result: Any = None
+    tokens: Any = None
+    no_speech_prob: Any = None
+    language_probability: Any = None
+    audio_url: Any = None
+    message_type: Any = None
+    type: Any = None
+
+
+_FIELDS = Utterance.__struct_fields__
+# The usual event: within the limits, and with none of those fields but `type`. The decoder checks
+# all of that without running any Python.
+_Usual = msgspec.defstruct(
+    "Utterance",
+    [
+        ("text", Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)] | None, None),
+        *((name, _Id, None) for name in ("conversation_id", "speaker", "utterance_id")),
+        ("type", Any, None),
+        *(
+            (key, type(None), None)
+            for key in _Received.__struct_encode_fields__[len(_FIELDS) :]
+            if key != "type"
+        ),
+    ],
+    bases=(Utterance,),
+    module=__name__,
+    gc=False,
+)
+
+
+class _Events(Format):
+    def __init__(self, name: str, decoder: Any) -> None:
+        super().__init__(name, self._parse)
+        self._decode_usual = decoder(_Usual).decode
+        self._decode_received = decoder(_Received).decode
+
+    def decode(self, payload: bytes | None) -> Message:
+        if payload and len(payload) <= MAX_MESSAGE_BYTES:
+            try:
+                event = self._decode_usual(payload)
+            except PARSE_ERRORS:
+                pass
+            else:
+                if (event.text is not None or event.end_of_conversation) and (
+                    event.type is None or not _is_openai_type(event.type)
+                ):
+                    if event.meta is not None:
+                        check_meta(event.meta)
+                    return _without_empty_ids(event)
+        return super().decode(payload)
+
+    def _parse(self, payload: bytes) -> Utterance:
+        received: _Received = self._decode_received(payload)
+        event = Utterance(*msgspec.structs.astuple(received)[: len(_FIELDS)])
+        for other, name in _OTHER_SPELLINGS.items():
+            value = getattr(received, other)
+            if value is not None and getattr(event, name) in (getattr(_DEFAULTS, name), ""):
+                setattr(event, name, value)
+        _without_empty_ids(event)
+        if event.text is None and not event.end_of_conversation:
+            raise msgspec.ValidationError("the field `text` is missing")
+        if telltale := _recognisers_field(received, event, payload):
+            raise msgspec.ValidationError(f"`{telltale}` shows it to be a recogniser's own result")
+        return event
+
+
+_DEFAULTS = Utterance()
+
+
+def _without_empty_ids(event: Utterance) -> Utterance:
+    """Go and protobuf write an unset string as an empty one."""
+    if event.conversation_id == "":
+        event.conversation_id = None
+    if event.speaker == "":
+        event.speaker = None
+    if event.utterance_id == "":
+        event.utterance_id = None
+    return event
+
+
+def _is_openai_type(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(_OPENAI_TYPES)
+
+
+def _recognisers_field(received: _Received, event: Utterance, payload: bytes) -> str | None:
+    """Find a field that reading the object as an event would lose or misread.
+
+    An object that names its conversation or speaker, or is the bot's turn or the call's end, was
+    written as an event, whatever else it carries. Only OpenAI's segments name a speaker too.
+    """
+    if event.conversation_id is not None or event.context_only or event.end_of_conversation:
+        return None
+    if _is_openai_type(received.type) and load_format("openai").fit(payload) is not None:
+        return "type"
+    if event.speaker is not None:
+        return None
+    for name in _PARTS:
+        parts = getattr(received, name)
+        if isinstance(parts, list) and parts and isinstance(parts[0], dict):
+            return name
+    for name, formats in _TELLTALES.items():
+        if getattr(received, name) is not None and any(
+            load_format(form).fit(payload) is not None for form in formats
+        ):
+            return name
+    return None
+
+
+EVENTS: Format = _Events("json", msgspec.json.Decoder)
+MSGPACK: Format = _Events("msgpack", msgspec.msgpack.Decoder)
