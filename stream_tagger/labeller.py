@@ -11,7 +11,7 @@ from stream_tagger.labels import Answer, Label, Next, Segment
 from stream_tagger.model import Floats, Outputs, Step
 from stream_tagger.state import State
 
-_DECIMALS = 4
+_PRECISION = 10_000.0
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -29,8 +29,7 @@ class Labeller:
         self._model_id = model_id
         self.groups = sorted({tag.group for tag in tags}, key=lambda g: (-urgency("", g, True), g))
         self._group_of = np.array([self.groups.index(tag.group) for tag in tags])
-        self._by_group = self._group_of.argsort(kind="stable")
-        self._group_starts = self._group_of[self._by_group].searchsorted(range(len(self.groups)))
+        self._in_group = np.eye(len(self.groups), dtype=np.float32)[self._group_of]
         self._urgency = {
             waiting: {tag.act: urgency(tag.act, tag.group, waiting) for tag in tags}
             for waiting in (False, True)
@@ -42,8 +41,8 @@ class Labeller:
     ) -> list[Label]:
         """Give a label for each entry that is not context only; the three lists are parallel."""
         probabilities = _joined(outputs.probabilities)
-        # A matrix product would wake BLAS threads, which then spin beside the engine.
-        groups = np.add.reduceat(probabilities.take(self._by_group, 2), self._group_starts, 2)
+        # A small product for each act. One large one would wake BLAS threads, which then spin.
+        groups = probabilities @ self._in_group
         rows = np.arange(outputs.rows)
         best, coming = probabilities[:, 0].argmax(1), groups[:, 1].argmax(1)
         columns = [
@@ -58,7 +57,7 @@ class Labeller:
             answers = likeliest.tolist()
         else:
             columns.append(groups[:, 0, self._active].sum(1))
-        rounded = np.array(columns, np.float64).round(_DECIMALS).tolist()
+        rounded = (np.rint(np.array(columns, np.float64) * _PRECISION) / _PRECISION).tolist()
         confidence, group_confidence, next_confidence, *decided = rounded
         tags, next_groups = [self._tags[tag] for tag in best.tolist()], coming.tolist()
 

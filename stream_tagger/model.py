@@ -15,7 +15,7 @@ import numpy.typing as npt
 from stream_tagger import turns
 from stream_tagger.bundle import METADATA_FILE, Bundle
 from stream_tagger.errors import BundleError
-from stream_tagger.text import MARKS, spans
+from stream_tagger.text import MARKS, chunks, spans
 from stream_tagger.vocabulary import Vocabulary
 
 # ONNX Runtime reports to its maker unless this is set before it loads.
@@ -79,7 +79,7 @@ class Outputs(msgspec.Struct, gc=False):
 class Model:
     def __init__(self, bundle: Bundle, split: bool) -> None:
         vocabulary = Vocabulary(bundle.words)
-        self._encode = vocabulary.encode
+        self._encode = vocabulary.encode_chunks
         self._first_known_token = vocabulary.first_known * len(MARKS)
         self.words_read = self.words_known = 0
         self._words = _session(bundle, WORDS_GRAPH)
@@ -111,7 +111,8 @@ class Model:
 
     def _read_afresh(self, texts: list[str]) -> dict[str, Reading]:
         texts = list(dict.fromkeys(texts))
-        tokens = list(map(self._encode, texts))
+        pieces = list(map(chunks, texts))
+        tokens = list(map(self._encode, pieces))
         readings = {}
         for members in _similar_lengths(tokens):
             padded = _padded([tokens[member] for member in members], 0)
@@ -124,7 +125,7 @@ class Model:
                 stop, text = firsts.index(0, start + 1), texts[member]
                 readings[text] = Reading(
                     vectors[start * size : stop * size],
-                    spans(text, firsts[start:stop]),
+                    spans(text, pieces[member], firsts[start:stop]),
                     len(tokens[member]),
                     known_words,
                 )
@@ -171,6 +172,9 @@ class Model:
 
 def _similar_lengths(sequences: Sequence[Sized]) -> Iterator[list[int]]:
     """Group the sequences' indices, longest first, so that little padding is computed."""
+    if len(sequences) == 1:
+        yield [0]
+        return
     lengths = list(map(len, sequences))
     group: list[int] = []
     longest = padding = room = 0

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 MARKS = ("", ",", ".", "?", "!", "-")
@@ -43,6 +43,8 @@ _SPELLINGS = {
     "okay": r"ok|o\.k|okey|okie|kay|mkay",
     "yeah": r"yea|yeh|yah|yeah+",
     "yep": r"yup",
+    "bye": r"byebye|buh?bye",
+    "thanks": r"thankyou|thanx",
     NUMBER: r"[^\d\[<]*\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty",
     NO_WORDS: rf"[\[<(*](?:{_SOUNDS}).*",
@@ -60,6 +62,7 @@ _WORD = (
 _CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*", re.IGNORECASE)
 _CHUNK_WORD = re.compile(_WORD, re.IGNORECASE)
 _ABBREVIATION = re.compile(r"mrs?|ms|dr|(?:\w\.)+\w")
+_OPENING_MARKS = "\"'“‘«("
 _APOSTROPHES = str.maketrans("’‘´`", "''''")
 _MARK_SIGNS = (
     ("?", "?？؟"),
@@ -108,16 +111,19 @@ def tokenise(text: str) -> list[Token]:
     return list(map(_remembered, chunks(text))) or [Token(NO_WORDS, "")]
 
 
-def spans(text: str, first_tokens: Sequence[int]) -> list[tuple[int, int]]:
-    """Give the character span of each act, from the index of each act's first token."""
+def spans(text: str, pieces: Sequence[str], first_tokens: Sequence[int]) -> list[tuple[int, int]]:
+    """Give the character span of each act, from the text's `chunks` and each act's first one."""
     start = len(text) - len(text.lstrip())
     if len(first_tokens) == 1:
         return [(start, len(text.rstrip()))]
-    starts = [match.start() for match in _CHUNK.finditer(text)]
-    cuts = [start, *(_with_opening_marks(text, starts[t]) for t in first_tokens[1:]), len(text)]
-    return [(start, start + len(text[start:end].rstrip())) for start, end in pairwise(cuts)]
-
-
-def _with_opening_marks(text: str, start: int) -> int:
-    opens = start > 1 and text[start - 1] in "\"'“‘«(" and text[start - 2].isspace()
-    return start - opens
+    starts = [0, *accumulate(map(len, pieces))]
+    if starts[-1] != len(text):  # some characters belong to no chunk
+        starts = [match.start() for match in _CHUNK.finditer(text)]
+    found = []
+    for token in first_tokens[1:]:
+        cut = starts[token]
+        if text[cut - 1] in _OPENING_MARKS and cut > 1 and text[cut - 2].isspace():
+            cut -= 1
+        found.append((start, start + len(text[start:cut].rstrip())))
+        start = cut
+    return [*found, (start, len(text.rstrip()))]

@@ -34,7 +34,10 @@ class Vocabulary:
         self._no_words = self._index[NO_WORDS] * len(MARKS)
 
     def encode(self, text: str) -> list[int]:
-        return list(map(self._token_id, chunks(text))) or [self._no_words]
+        return self.encode_chunks(chunks(text))
+
+    def encode_chunks(self, pieces: Sequence[str]) -> list[int]:
+        return list(map(self._token_id, pieces)) or [self._no_words]
 
     def index(self, word: str) -> int:
         return self._index.get(word) or self.stand_in(word)

@@ -1,13 +1,17 @@
-"""The streaming network as ONNX; it mirrors `StreamingNetwork`."""
+"""The streaming network as ONNX; it mirrors `StreamingNetwork`.
+
+For a lone event each node costs about as much as its sums, so the graphs have as few as they can.
+Nodes that work on weights alone cost nothing: ONNX Runtime folds them on loading.
+"""
 
 from stream_tagger.decisions import ANSWERS, COLUMNS
-from stream_tagger_export.graph import INT64
+from stream_tagger_export.graph import FLOAT, INT64, Graph
 from stream_tagger_export.interface import ContextGraph, WordsGraph
 from stream_tagger_training.recipe import Streaming
 from stream_tagger_training.run import Weights
 
-_TO_THE_END = [2**62]
 _DECIDES = "decision_head.weight"
+_NEVER = 2**30
 
 
 def words_graph(settings: Streaming, weights: Weights) -> bytes:
@@ -21,48 +25,66 @@ def words_graph(settings: Streaming, weights: Weights) -> bytes:
     places = g.places(real)
     states = g("Flatten", g("GatherND", g("Transpose", states, perm=[2, 0, 1, 3]), places))
 
-    token_numbers = g("Gather", places, 1, axis=1)
-    logits = g("Squeeze", g.linear("boundary", g("Relu", g.linear("boundary_hidden", states))), [1])
-    found = g("And", g.split, g("Greater", logits, g.weight("boundary_cut")))
-    opens_act = g("Or", g("Equal", token_numbers, 0), found)
-    first = g("Squeeze", g("NonZero", opens_act), [0])
-    after = g("Concat", g("Slice", first, [1], _TO_THE_END), g("Shape", opens_act), axis=0)
+    token_numbers = g("Gather", places, [1], axis=1)
+    logits = g.linear("boundary", g("Relu", g.linear("boundary_hidden", states)))
+    cut = g("Where", g.split, g.weight("boundary_cut"), g("Cast", _NEVER, to=FLOAT))
+    opens_act = g("Or", g("Equal", token_numbers, 0), g("Greater", logits, cut))
+    first = g("Gather", g("NonZero", opens_act), 0)
+    # Each act ends before the next one starts, and the last one at the index -1.
+    last = g("Slice", g("Pad", g("Sub", first, 1), [0, 1], -1), [1], [_NEVER])
 
-    at_first, at_last = g("Gather", states, first), g("Gather", states, g("Sub", after, 1))
-    owners = g("Unsqueeze", g("Sub", g("CumSum", g("Cast", opens_act, to=INT64), 0), 1), [1])
+    at_first, at_last = g("Gather", states, first), g("Gather", states, last)
+    owners = g("Sub", g("CumSum", g("Cast", opens_act, to=INT64), 0), 1)
     pooled = g("ScatterND", at_first, owners, states, reduction="max")
-    acts = g.linear("act", g("Concat", pooled, at_first, at_last, axis=1))
-    mode = g("Gather", g.weight("split_vectors.weight"), g("Cast", g.split, to=INT64))
-    acts = g("Tanh", g("Add", acts, mode))
+    bias = _by_mode(g, g.split, g("Add", g.weight("split_vectors.weight"), g.weight("act.bias")))
+    features = g("Concat", pooled, at_first, at_last, axis=1)
+    acts = g("Tanh", g("Gemm", features, g.weight("act.weight"), bias, transB=1))
     if _DECIDES in weights:  # each act's ending logit rides along as one more column
-        forwards = g("Slice", at_last, [0], [settings.word_width], [1])
-        endings = g.linear("ending", g("Relu", g.linear("ending_hidden", forwards)))
-        acts = g("Concat", acts, endings, axis=1)
-    return g.finish(acts, g("Gather", token_numbers, first))
+        of_forwards = g("Pad", g.weight("ending_hidden.weight"), [0, 0, 0, settings.word_width])
+        hidden = g("Gemm", at_last, of_forwards, g.weight("ending_hidden.bias"), transB=1)
+        acts = g("Concat", acts, g.linear("ending", g("Relu", hidden)), axis=1)
+    return g.finish(acts, g("Gather", g("Reshape", token_numbers, [-1]), first))
 
 
 def context_graph(settings: Streaming, weights: Weights) -> bytes:
     g = ContextGraph(weights, 2 * settings.context_width)
-    turn_vectors = g("Gather", g.weight("turn_vectors.weight"), g("Gather", g.turns, g.order))
     acts = g.acts
     if _DECIDES in weights:
         acts, endings = g.several("Split", 2, acts, [settings.act_width, 1], axis=1)
-    acts = g("Add", g("Gather", acts, g.order), turn_vectors)
+    acts = g("Add", acts, g("Gather", g.weight("turn_vectors.weight"), g.turns))
     state = g.several("Split", 2, g("Unsqueeze", g.state, [0]), axis=2, num_outputs=2)
-    context, *next_state = g.recurrent("context", acts, g.lengths(g.real), *state)
-    both = g("Concat", acts, g("Squeeze", context, [1]), axis=2)
-    both = g("GatherND", g("Transpose", both, perm=[1, 0, 2]), g.places(g.real))
+    steps = g("Gather", acts, g.order)
+    context, *next_state = g.recurrent("context", steps, g.lengths(g.real), *state)
+    by_run = g("Transpose", context, perm=[2, 0, 1, 3])
+    # The engine gives the runs' acts one run after another, which is the order of these rows.
+    context = g("Flatten", g("GatherND", by_run, g.places(g.real)))
+    hidden = g("Relu", g.linear("head_hidden", g("Concat", acts, context, axis=1)))
 
-    hidden = g("Relu", g.linear("head_hidden", both))
-    mode = g("Cast", g.split, to=INT64)
-    scaled = g("Div", g.linear("head", hidden), g("Gather", g.weight("temperatures"), mode))
-    logits = g("Add", scaled, g("Gather", g.weight("offsets"), mode)), g.linear("next_head", hidden)
-    probabilities = g("Softmax", g("Reshape", g("Concat", *logits, axis=1), [0, 2, -1]))
     decisions = ""
     if _DECIDES in weights:
-        # The runs' acts come one after another, so `endings` is in the order of `hidden`.
-        decided = g("Gemm", endings, g.weight("ending_weights"), g.linear("decision_head", hidden))
+        logits = g("Gemm", endings, g.weight("ending_weights"), g.linear("decision_head", hidden))
         widths = [len(ANSWERS), len(COLUMNS) - len(ANSWERS)]
-        answers, flags = g.several("Split", 2, decided, widths, axis=1)
+        answers, flags = g.several("Split", 2, logits, widths, axis=1)
         decisions = g("Concat", g("Softmax", answers), g("Sigmoid", flags), axis=1)
-    return g.finish(probabilities, g("Squeeze", g("Concat", *next_state, axis=2), [0]), decisions)
+    state_after = g("Squeeze", g("Concat", *next_state, axis=2), [0])
+    return g.finish(_tag_probabilities(g, hidden), state_after, decisions)
+
+
+def _tag_probabilities(g: ContextGraph, hidden: str) -> str:
+    """Work out the act's tag and the coming one in one product."""
+    tags = len(g.weights["head.bias"])
+    temperatures = g("Unsqueeze", g.weight("temperatures"), [1])
+    # A row for each mode. The coming act has no temperature and no offsets.
+    ones = g("Cast", g("Expand", 1, [2, tags]), to=FLOAT)
+    divisors = g("Concat", g("Mul", ones, temperatures), ones, axis=1)
+    offsets = g("Pad", g("Mul", g.weight("offsets"), temperatures), [0, 0, 0, tags])
+    biases = g("Add", offsets, g("Concat", g.weight("head.bias"), g.weight("next_head.bias"), axis=0))
+    heads = g("Concat", g.weight("head.weight"), g.weight("next_head.weight"), axis=0)
+    logits = g("Gemm", hidden, heads, _by_mode(g, g.split, biases), transB=1)
+    scaled = g("Div", logits, _by_mode(g, g.split, divisors))
+    return g("Softmax", g("Reshape", scaled, [0, 2, tags]))
+
+
+def _by_mode(g: Graph, split: str, rows: str) -> str:
+    """Choose the first row for whole acts, or the second for acts that the network finds."""
+    return g("Where", split, g("Gather", rows, 1), g("Gather", rows, 0))

@@ -95,7 +95,7 @@ class CueReader:
                 answers=carries[place],
                 opens_answer=place == first and row.act not in _BARE_ANSWERS,
                 may_turn=not is_direct and place < len(turn) - 1,
-                interrupts=1 if carries[place] else self._interrupts(row),
+                interrupts=self._interrupts(row),
                 finished=not (
                     row.unfinished
                     or self._groups[row.act] == "fragment"

@@ -14,8 +14,9 @@ _MOST_WORDS = 16_000
 
 @cache
 def _encoder(name: str) -> tuple[Any, npt.NDArray[np.float32]]:
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer, logging
 
+    logging.set_verbosity_error()  # the encoder's unused heads are no cause for a warning
     pieces = AutoModel.from_pretrained(name).get_input_embeddings().weight.detach().numpy()
     return AutoTokenizer.from_pretrained(name), pieces
 

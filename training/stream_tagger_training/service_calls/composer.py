@@ -102,7 +102,8 @@ class Composer:
             first, *rest = self._one_of(self._refusals[kind])
             first = first._replace(text=f"{rng.choice(_SECOND_THOUGHTS)} {first.text}".strip())
             return [row._replace(answer=first.answer) for row in (*turn, first, *rest)]
-        if answer and is_plain and chance > 0.8 and turn[-1].act in _LEADS_ON:
+        goes_on = chance > (0.15 if kind == "open" else 0.75)
+        if answer and is_plain and goes_on and turn[-1].act in _LEADS_ON:
             more = self._one_of(replies[rng.choice(("value", "value", "open"))])
             if not more[0].text.startswith(_CORRECTS) and more[0].answer == NO_ANSWER:
                 return [row._replace(answer=answer) for row in turn + more]

@@ -97,8 +97,10 @@ def _turn(line: str) -> Turn:
     who, *parts = _TAG.split(body)
     flags = flag_text.split()
     answer = next((flag for flag in flags if flag in ANSWERS), NO_ANSWER)
-    if len(parts) == 2 and answer == NO_ANSWER and bare(parts[1]) in ("yes", "no"):
-        answer = ""  # said while listening, but a bot's statement may have been meant as a question
+    opening = bare(parts[1])
+    if answer == NO_ANSWER and (opening.endswith("yes") or (opening == "no" and len(parts) == 2)):
+        # Between people this is listening. To a bot it is usually meant, so it teaches neither.
+        answer = ""
     speaker = {"A: ": AGENT, "C: ": CALLER}[who]
     *rows, last = (
         Row(speaker, text.strip(), act, answer=answer, waits="resumed" not in flags)

@@ -28,14 +28,13 @@ class _Line(NamedTuple):
 
     joining: tuple[float, ...]
     """The chance that an act shares a final with the speaker's previous one."""
-    pause_rate: tuple[float, ...]
     punctuated_error_rate: tuple[float, ...]
     bare_error_rate: tuple[float, ...]
     echo: float
 
 
-_CHAT = _Line((0.3, 0.6, 0.8, 1), (0, 0.06, 0.14), (0, 0.05, 0.12), (0, 0, 0.1, 0.25, 0.4), 0.1)
-_SERVICE = _Line((0.6, 1, 1, 1), (0, 0, 0.06, 0.16), (0, 0, 0.05), (0, 0, 0.06, 0.2), 0)
+_CHAT = _Line((0.3, 0.6, 0.8, 1), (0, 0.05, 0.12), (0, 0, 0.1, 0.25, 0.4), 0.1)
+_SERVICE = _Line((0.6, 1, 1, 1), (0, 0, 0.05), (0, 0, 0.06, 0.2), 0)
 _SERVICE_STYLES = Styles(transcript=0.06, bare=0.06, punctuated_finals=0.36, bare_finals=0.52)
 
 
@@ -138,9 +137,8 @@ class WindowMaker:
         finals = in_order_of_arrival(pieces, one_of(line.joining), rng)
         if not punctuated and rng.random() < line.echo:
             finals = with_echo(finals, rng)
-        if pause_rate := one_of(line.pause_rate):
-            finals = with_pauses(finals, pause_rate, rng)
-        window = window_of(finals, punctuated, split=True)
+        # One rate for all windows, or `complete` would guess it from the earlier events.
+        window = window_of(with_pauses(finals, self._settings.pause_rate, rng), punctuated, split=True)
         if rng.random() < 0.08:
             window.turn[window.turn > turns.OPENS] = turns.UNNAMED
         error_rate = one_of(line.punctuated_error_rate if punctuated else line.bare_error_rate)
