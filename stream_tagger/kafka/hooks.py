@@ -4,15 +4,17 @@ Its version is pinned, and tests/service/test_hooks.py fails if the pin or one o
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, conn
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer import fetcher
-from aiokafka.errors import UnknownTopicOrPartitionError
+from aiokafka.errors import AuthenticationFailedError, UnknownTopicOrPartitionError
 from aiokafka.protocol import types as wire
 from aiokafka.protocol.api import Request, RequestStruct, Response
+from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords, _MemoryRecordsPy
 from aiokafka.structs import OffsetAndMetadata
@@ -41,7 +43,13 @@ def position(consumer: AIOKafkaConsumer, part: TopicPartition) -> int | None:
     return state.position if state.has_valid_position else None
 
 
-def on_new_metadata(consumer: AIOKafkaConsumer, listener: Callable[[], None]) -> None:
+def has_more(consumer: AIOKafkaConsumer, part: TopicPartition, known_end: int) -> bool:
+    """Tell whether the last fetch, or else `known_end`, showed records past the position."""
+    state = consumer._subscription.subscription.assignment.state_value(part)
+    return bool((state._position or 0) < (known_end if state.lso is None else state.lso))
+
+
+def on_new_metadata(consumer: AIOKafkaConsumer, listener: Callable[[], object]) -> None:
     """Call `listener` at each refresh, which a fetch from a missing topic also brings about."""
     consumer._client.cluster.add_listener(lambda _: listener())
 
@@ -60,6 +68,18 @@ def abandon(client: AIOKafkaConsumer | AIOKafkaProducer) -> Awaitable[None]:
                 task.cancel()
     closing: Awaitable[None] = (client.client if is_producer else client._client).close()
     return closing
+
+
+class _OAuthAuthenticator(conn.OAuthAuthenticator):  # type: ignore[misc]
+    async def step(self, payload: bytes | None) -> Any:
+        if payload:
+            raise AuthenticationFailedError(f"the broker refused the token: {payload[:200]!r}")
+        return await super().step(payload)
+
+
+def notice_refused_tokens() -> None:
+    """Otherwise the broker's refusal is taken for success, and a later request fails obscurely."""
+    conn.OAuthAuthenticator = _OAuthAuthenticator
 
 
 # Topic ids. aiokafka stops at version 5 of the Metadata request, and they came with version 10.
@@ -171,3 +191,55 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
 def accept_any_header_name() -> None:
     """Otherwise one header name that is not UTF-8 fails every fetch of its partition, for ever."""
     fetcher.MemoryRecords, fetcher.PartitionRecords = _KeptRecords, _PartitionRecords
+
+
+# Fetch sessions, which came with version 7 of the Fetch request.
+
+_LAST_EPOCH = 2**31 - 1
+
+
+class _FetchSession(NamedTuple):
+    id: int = 0
+    epoch: int = 0
+    offsets: dict[tuple[str, int], int] = {}
+
+
+def use_fetch_sessions(consumer: AIOKafkaConsumer) -> None:
+    """Name only the partitions that moved in each fetch, and hear only of those with news.
+
+    At light load, most of a fetch's cost is otherwise in listing the idle ones.
+    """
+    send, sessions = consumer._client.send, defaultdict[int, _FetchSession](_FetchSession)
+
+    async def send_in_session(node: int, request: Any, **options: Any) -> Any:
+        if not isinstance(request, FetchRequest):
+            return await send(node, request, **options)
+        session, topics, build = sessions[node], request.topics, request.build
+        sessions[node] = _FetchSession(session.id)  # after any failure, replace the session
+        offsets = {(topic, p[0]): p[1] for topic, parts in topics for p in parts}
+
+        def build_changes(version: Any) -> Any:
+            if version.API_VERSION < 7:
+                return build(version)
+            request._topics = [
+                (topic, moved)
+                for topic, parts in topics
+                if (moved := [p for p in parts if session.offsets.get((topic, p[0])) != p[1]])
+            ]
+            struct = build(version)
+            struct.session_id, struct.session_epoch = session.id, session.epoch
+            struct.forgotten_topics_data = [(t, [p]) for t, p in session.offsets.keys() - offsets]
+            return struct
+
+        request.build = build_changes
+        response = await send(node, request, **options)
+        del request.build
+        # A broker with no room for a session gives no id, and every fetch is then a full one.
+        if getattr(response, "session_id", 0) and not response.error_code:
+            sessions[node] = _FetchSession(
+                response.session_id, session.epoch % _LAST_EPOCH + 1, offsets
+            )
+        request._topics = topics
+        return response
+
+    consumer._client.send = send_in_session

@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError
 
 from stream_tagger.errors import BrokerError
 from stream_tagger.kafka.connection import Connection
-from stream_tagger.kafka.hooks import abandon, accept_any_header_name
+from stream_tagger.kafka.hooks import abandon, accept_any_header_name, notice_refused_tokens
 
 __all__ = ["accept_any_header_name", "started"]
 
@@ -39,6 +39,7 @@ async def started(client: KafkaClient, connection: Connection) -> AsyncIterator[
     Stopping never waits long: what has to be delivered must be awaited before leaving.
     """
     accept_any_header_name()
+    notice_refused_tokens()
     last_error, logger = _LastError(logging.ERROR), logging.getLogger("aiokafka")
     try:
         logger.addHandler(last_error)

@@ -60,6 +60,14 @@ class Offsets:
         end = self._consumer.last_stable_offset(part)
         return max((self.ends_at_start[part] if end is None else end) - self.next[part], 0)
 
+    def unread(self, parts: Mapping[int, TopicPartition]) -> list[int]:
+        """Give the keys of the partitions that have records which the consumer has not given out."""
+        return [
+            key
+            for key, part in parts.items()
+            if hooks.has_more(self._consumer, part, self.ends_at_start[part])
+        ]
+
     async def count_deleted(self) -> int:
         """Log and count the records that the broker deleted before they were read."""
         if not self._gaps:

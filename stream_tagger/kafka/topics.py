@@ -53,7 +53,7 @@ class TopicPlan:
     def required(self, name: str) -> dict[str, str]:
         return {_POLICY: "compact"} if name == self.changelog else {}
 
-    def tuning(self, name: str, sizes: Mapping[str, str]) -> dict[str, str]:
+    def tuning(self, name: str, existing: Mapping[str, _Config]) -> dict[str, str]:
         """Give settings that help but are not needed, as managed brokers refuse some."""
         if name == self.changelog:
             return {
@@ -69,8 +69,17 @@ class TopicPlan:
         if name not in (self.inbox, self.replies):
             return {}
         # Both hold speech, and the broker deletes only whole segments.
-        size = sizes.get(self.input if name == self.inbox else self.outputs[0])
-        return {"segment.ms": _TEN_MINUTES} | ({_SIZE: size} if size else {})
+        tuning = {"segment.ms": _TEN_MINUTES, _RETENTION: self.longest_retention(name, existing)}
+        model = existing.get(self.input if name == self.inbox else self.outputs[0])
+        tuning[_SIZE] = model.values.get(_SIZE, "") if model else ""
+        return {setting: value for setting, value in tuning.items() if value}
+
+    def longest_retention(self, name: str, existing: Mapping[str, _Config]) -> str:
+        """For the inbox or the replies, in milliseconds. It is empty if there is no limit."""
+        if name == self.replies:
+            return _TEN_MINUTES
+        limit = existing[self.input].values.get(_RETENTION, "") if self.input in existing else ""
+        return limit if limit.isdecimal() else ""
 
 
 async def prepare_topics(admin: AIOKafkaAdminClient, plan: TopicPlan) -> dict[str, Topic]:
@@ -87,8 +96,7 @@ async def prepare_topics(admin: AIOKafkaAdminClient, plan: TopicPlan) -> dict[st
         n: shared if n in internal else plan.partitions for n in names if n not in counts
     }:
         existing = await _configs(admin, [name for name in public if name in counts])
-        sizes = {name: config.values.get(_SIZE, "") for name, config in existing.items()}
-        tuned = {name: plan.required(name) | plan.tuning(name, sizes) for name in missing}
+        tuned = {name: plan.required(name) | plan.tuning(name, existing) for name in missing}
         refusals = await _create(admin, missing, tuned)
         reasons = await _create(admin, missing, {name: plan.required(name) for name in refusals})
         for name in refusals.keys() - reasons.keys():
@@ -115,7 +123,8 @@ async def prepare_topics(admin: AIOKafkaAdminClient, plan: TopicPlan) -> dict[st
             f"{plan.changelog} has {counts[plan.changelog]} partitions and {plan.inbox} has "
             f"{counts[plan.inbox]}, but they need the same number: delete the one that is new"
         )
-    await mend_topics(admin, plan, names)
+    for name, cause in (await mend_topics(admin, plan, names)).items():
+        logger.warning("cannot shorten %s of %s", _RETENTION, name, extra={"cause": cause})
     limits = {n: c.values.get(_SIZE) for n, c in (await _configs(admin, names)).items()}
     topics = {
         n: Topic(counts[n], int(limits.get(n) or _KAFKA_DEFAULT_BYTES), ids[n]) for n in names
@@ -129,25 +138,28 @@ async def prepare_topics(admin: AIOKafkaAdminClient, plan: TopicPlan) -> dict[st
     return topics
 
 
-async def mend_topics(admin: AIOKafkaAdminClient, plan: TopicPlan, existing: list[str]) -> None:
+async def mend_topics(
+    admin: AIOKafkaAdminClient, plan: TopicPlan, existing: list[str]
+) -> dict[str, str]:
     """Keep the changelog compacted, and speech no longer in our topics than it has to be.
 
+    Gives the broker's reason for each topic whose retention it would not shorten.
     Raises `BrokerError` if the changelog is not compacted and the broker will not change that.
     """
     ours = {plan.input, plan.inbox, plan.changelog, plan.replies}
     configs = await _configs(admin, [name for name in existing if name in ours])
-
-    def value(topic: str, setting: str, otherwise: str) -> str:
-        return configs[topic].values.get(setting, otherwise) if topic in configs else otherwise
-
-    if "compact" not in value(plan.changelog, _POLICY, "compact"):
-        if refusal := await _set(admin, plan.changelog, configs, _POLICY, "compact"):
+    changelog = configs.get(plan.changelog)
+    if changelog and "compact" not in changelog.values.get(_POLICY, "compact"):
+        if refusal := await _set(admin, plan.changelog, changelog, _POLICY, "compact"):
             raise BrokerError(f"{plan.changelog} needs {_POLICY}=compact ({refusal})")
         logger.warning("set %s=compact on %s again", _POLICY, plan.changelog)
-    longest = {plan.inbox: value(plan.input, _RETENTION, "-1"), plan.replies: _TEN_MINUTES}
-    for topic, limit in longest.items():
-        if int(limit) >= 0 and not 0 <= int(value(topic, _RETENTION, limit)) <= int(limit):
-            await _set(admin, topic, configs, _RETENTION, limit)
+    refusals = {}
+    for name in configs.keys() & {plan.inbox, plan.replies}:
+        limit = plan.longest_retention(name, configs)
+        too_long = limit and not 0 <= int(configs[name].values.get(_RETENTION, 0)) <= int(limit)
+        if too_long and (refusal := await _set(admin, name, configs[name], _RETENTION, limit)):
+            refusals[name] = refusal
+    return refusals
 
 
 async def _partition_counts(admin: AIOKafkaAdminClient) -> dict[str, int]:
@@ -190,10 +202,10 @@ async def _configs(admin: AIOKafkaAdminClient, names: list[str]) -> dict[str, _C
 
 
 async def _set(
-    admin: AIOKafkaAdminClient, topic: str, configs: dict[str, _Config], setting: str, value: str
+    admin: AIOKafkaAdminClient, topic: str, config: _Config, setting: str, value: str
 ) -> str | None:
     """Change one setting, or give the reason why not. The request replaces all the overrides."""
-    wanted = configs[topic].overrides | {setting: value}
+    wanted = config.overrides | {setting: value}
     try:
         [response] = await admin.alter_configs(
             [ConfigResource(ConfigResourceType.TOPIC, topic, wanted)]

@@ -13,7 +13,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import InconsistentGroupProtocolError, KafkaError
 
 from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
-from stream_tagger.kafka.hooks import raise_group_error
+from stream_tagger.kafka.hooks import on_new_metadata, raise_group_error, use_fetch_sessions
 from stream_tagger.kafka.lifecycle import started
 from stream_tagger.kafka.outbox import Outbox
 from stream_tagger.kafka.topics import mend_topics, prepare_topics
@@ -81,6 +81,9 @@ class Tagging(mode.Service):
 
     async def on_start(self) -> None:
         settings, metrics = self.runtime.settings, self.runtime.metrics
+        name = settings.topics.utterances
+        if sum(name in agent.get_topic_names() for agent in self.app.agents.values()) > 1:
+            raise StreamTaggerError(f"only the tagger may read {name} in this app")
 
         async def start(kind: Any, **options: Any) -> Any:
             client = kind(**settings.client_options(), **options)
@@ -97,6 +100,8 @@ class Tagging(mode.Service):
         self.async_exit_stack.callback(outputs.cancel)
         self.async_exit_stack.callback(states.cancel)
         consumer = await start(hooks.new_consumer, app=self.app)
+        use_fetch_sessions(consumer)
+        on_new_metadata(consumer, lambda: self.assignment and self.assignment.doubt_topics())
         self.clients = Clients(admin, consumer, outputs, states)
 
     async def guarded(self, work: Any) -> None:

@@ -46,6 +46,8 @@ class Fetch(NamedTuple):
     assignment: "Assignment"
     topic: str
     records: dict[int, list[ConsumerRecord]]
+    unfinished: list[int]
+    """The input's partitions that had more records than the fetch could hold."""
 
 
 class Assignment:
@@ -74,13 +76,15 @@ class Assignment:
         kept = before._partitions if before and follows else {}
         self._partitions = {n: kept.get(n) or Partition(n) for n in self._inboxes}
         self._recoveries = {n: Recovery(p) for n, p in self._partitions.items() if n not in kept}
+        if before:  # an idle agent still refers to it
+            before._partitions, before._recoveries = {}, {}
         outputs = Outputs(runtime, clients.outputs)
         self._router = Router(runtime, clients.outputs, outputs)
         self._processor = Processor(runtime, outputs, self._router.source)
         self._offsets, self._order = Offsets(clients.consumer, self._topics), TimeOrder()
         self._lock, self._agents_idle = asyncio.Lock(), asyncio.Event()
         self._agents_idle.set()
-        self._unfinished = 0
+        self._fetches_in_hand = 0
         self._closed = self._may_commit = self._handed_in = self._has_fetched = False
         self._began = self._tended_at = time.monotonic()
         self._checked_at = 0.0
@@ -124,7 +128,6 @@ class Assignment:
             return
         for part, offset in offsets.next.items():
             consumer.seek(part, offset)
-        hooks.on_new_metadata(consumer, self._doubt_topics)
         self.is_open = self._metrics.ready = self._metrics.was_ready = True
         self._metrics.partitions = self._partitions
         self._metrics.routed = 0 if self._settings.trust_keys else len(self._partitions)
@@ -148,7 +151,7 @@ class Assignment:
 
     def events(
         self, fetched: dict[TopicPartition, list[ConsumerRecord]]
-    ) -> Iterator[tuple[TopicPartition, int | None, object]]:
+    ) -> Iterator[tuple[TopicPartition, int, object]]:
         """Give a partition, an offset and a value for each event that Faust is to hand on."""
         topics: defaultdict[str, dict[int, list[ConsumerRecord]]] = defaultdict(dict)
         for part, records in fetched.items():
@@ -157,13 +160,15 @@ class Assignment:
             elif self.is_open:
                 topics[part.topic][part.partition] = records
         for topic, partitions in topics.items():
-            self._unfinished += 1
+            self._fetches_in_hand += 1
             self._agents_idle.clear()
-            yield TopicPartition(topic, min(partitions)), None, Fetch(self, topic, partitions)
+            unfinished = self._offsets.unread(self._inputs) if topic == self._plan.input else []
+            fetch = Fetch(self, topic, partitions, unfinished)
+            yield TopicPartition(topic, min(partitions)), 0, fetch
 
     def _finish_fetch(self) -> None:
-        self._unfinished -= 1
-        if not self._unfinished:
+        self._fetches_in_hand -= 1
+        if not self._fetches_in_hand:
             self._agents_idle.set()
 
     async def forward(self, fetch: Fetch) -> None:
@@ -171,12 +176,11 @@ class Assignment:
         if self.is_open:
             for number, records in fetch.records.items():
                 self._offsets.advance(self._inputs[number], records)
-            self._release(fetch.records)
+            self._release(fetch.records, fetch.unfinished)
             await self._clients.outputs.keep_up()
         self._finish_fetch()
 
-    def _release(self, fetched: dict[int, list[ConsumerRecord]]) -> None:
-        unfinished = [number for number, part in self._inputs.items() if self._offsets.lag(part)]
+    def _release(self, fetched: dict[int, list[ConsumerRecord]], unfinished: list[int]) -> None:
         was_full = self._order.full
         self._router.forward(self._order.merge(fetched, unfinished))
         if self._order.full != was_full:
@@ -234,7 +238,7 @@ class Assignment:
             self._tended_at += elapsed
             offsets, lags = self._offsets, defaultdict[int, int](int)
             offsets.catch_up()
-            self._release({})
+            self._release({}, offsets.unread(self._inputs))
             self._choose_partitions()
             for number, part in self._inputs.items():
                 lags[number] += offsets.lag(part)
@@ -249,7 +253,7 @@ class Assignment:
                 while self.is_open and self._processor.expire(partition, before):
                     await self._let_others_run()
 
-    def _doubt_topics(self) -> None:
+    def doubt_topics(self) -> None:
         self._checked_at = 0.0
 
     async def check_topics(self) -> None:
@@ -277,7 +281,8 @@ class Assignment:
                 # Kafka takes a commit from a member that was thrown out, if the group is empty.
                 if hooks.generation(self._clients.consumer) != self._generation:
                     raise CommitFailedError
-                await self._clients.consumer.commit(offsets)
+                if offsets:
+                    await self._clients.consumer.commit(offsets)
 
             changes = [p.take_changes(self._position(n)) for n, p in self._partitions.items()]
             outputs, states = self._clients.outputs.in_flight(), self._clients.states

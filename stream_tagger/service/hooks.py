@@ -4,8 +4,8 @@ The versions are pinned, and tests/service/test_hooks.py fails if a pin or one o
 Other topics and tables of the app go through Faust's own code, record by record.
 """
 
+import asyncio
 import logging
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from faust.exceptions import ValueDecodeError
 from faust.stores import memory
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
@@ -61,7 +62,10 @@ class Values(faust.Schema):
         return message.key
 
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
-        return self._decode(message.value)
+        try:
+            return self._decode(message.value)
+        except (ValueError, TypeError):
+            raise ValueDecodeError(f"a record of {message.topic} is not a label") from None
 
 
 def fetches(app: faust.App, name: str) -> faust.TopicT:
@@ -193,12 +197,19 @@ class _Consumer(driver.Consumer):
         seconds = _POLL_SECONDS if assignment.is_open else _JOINING_POLL_SECONDS
         records: Any = await self._getmany(active or _NOTHING, seconds)
         ours = {part: records.pop(part) for part in list(records) if part in assignment.parts}
+        events = list(assignment.events(ours))
         await tagging.guarded(assignment.check_topics())
-        for part, offset, value in assignment.events(ours) if not tagging.should_stop else ():
-            # Faust drops an offset lower than the last, which a recreated topic would have.
-            at = sys.maxsize if offset is None else offset
-            records[part] = [ConsumerRecord(*part, at, 0, 0, None, value, None, 0, 0, ())]
+        for part, offset, value in events:
+            if self.flow_active and not tagging.should_stop:
+                record = ConsumerRecord(*part, offset, 0, 0, None, value, None, 0, 0, ())
+                # Faust's own loop would start four tasks for each, and drop an offset that is
+                # lower than the last, as those of a recreated topic are.
+                await self.callback(self._to_message(part, record))
         return records, active
+
+    async def sleep(self, n: Any) -> None:
+        """Faust sleeps for no time before each fetch, and starts a task to do it."""
+        await (super().sleep(n) if n else asyncio.sleep(0))
 
 
 class _Store(memory.Store):

@@ -31,6 +31,10 @@ class Settings:
     session_seconds: float = 8.0
 
     def __post_init__(self) -> None:
+        if self.label_format not in ("json", "msgpack"):
+            raise StreamTaggerError("label_format must be json or msgpack")
+        if self.partitioner not in ("murmur2", "crc32"):
+            raise StreamTaggerError("partitioner must be murmur2 or crc32")
         names = [
             *astuple(self.topics),
             reply_topic(self.topics),

@@ -99,6 +99,19 @@ def test_trusted_keys_are_refused_once_the_input_has_grown(deployment, broker):
     assert "--trust-keys" in worker.log.splitlines()[-1]
 
 
+def test_a_worker_with_no_partition_stands_by(deployment, broker):
+    workers = [deployment.worker("--partitions", 1) for _ in range(2)]
+    events, publisher = calls(40, conversations=4), Publisher(broker.config, deployment.input)
+    reader = Reader(broker, deployment.labels)
+    publisher.events(events[:20])
+    labels = reader.values(20)
+    spare, busy = sorted(workers, key=lambda worker: worker.metric("records_total"))
+    assert spare.get("/readyz")[0] == 200 and busy.stop() == 0
+    publisher.events(events[20:])
+    assert by_conversation(labels + reader.values(20)) == offline(events)
+    assert spare.metric("failed_sessions_total") == 0
+
+
 def test_an_input_of_many_partitions(deployment, broker):
     broker.create(deployment.input, partitions=130)
     broker.create(deployment.inbox, partitions=2)

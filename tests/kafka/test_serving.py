@@ -118,6 +118,24 @@ def test_empty_ids_count_as_absent(deployment, broker):
     ]
 
 
+def test_the_largest_texts_do_not_stall_it(deployment, broker):
+    texts = (
+        ["a b " * 25_000] * 5
+        + ["yes. " * 20_000] * 5
+        + ["\u0f73" * 100_000, "e" + "\u0301\u0316" * 49_999]
+    )
+    broker.create(deployment.input)
+    events = [
+        {"conversation_id": f"c{n}", "text": f"{n}{text}"[:100_000]} for n, text in enumerate(texts)
+    ]
+    Publisher(broker.config, deployment.input).events(events)
+    worker = deployment.worker()
+    wait_for(
+        lambda: worker.metric("labels_total") + worker.metric("dead_letters_total") == 12, "all"
+    )
+    assert worker.metric("failed_sessions_total") == 0
+
+
 def test_two_inputs_that_feed_one_label_topic_get_distinct_ids(deployment, broker):
     inputs, now = (deployment.input, f"{deployment.input}2"), int(time.time() * 1000)
     for topic in inputs:
