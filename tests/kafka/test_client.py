@@ -120,7 +120,7 @@ def test_a_handle_answers_events_that_get_no_label(deployment):
             assert await call.tag(" ") is None
             assert (await call.tag("yes", utterance_id=1)).seq == 0
             assert await call.tag("yes", utterance_id=1) is None
-            with pytest.raises(BadInputError, match="deepgram"):
+            with pytest.raises(BadInputError, match="truncated"):
                 await call.tag_message(b"{", "deepgram")
             with pytest.raises(BadInputError, match="conversation_id"):
                 await call.tag("yes", conversation_id="another")
