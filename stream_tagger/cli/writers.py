@@ -80,6 +80,8 @@ def label_writer(output: str | None) -> Writer:
     if output == "csv":
         _emit(_csv([_CSV_HEADER]))
         return lambda labels: _emit(_csv([_csv_row(label) for label in labels]))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may not have every letter
+        sys.stdout.reconfigure(errors="replace")
     click.secho(str(_TABLE_HEADER), bold=True)
     return _write_table
 

@@ -82,7 +82,7 @@ def _event(record: object, conversation: object) -> Iterator[bytes | Notice | Ba
     if not isinstance(record, dict):
         yield BadInputError("an entry in the list of turns is not an object")
         return
-    role, kind = record.get("role"), record.get("type")
+    role, kind = str(record.get("role")).strip().lower(), record.get("type")
     if role in _NOT_SPEAKERS or kind in _NOT_MESSAGES:
         what = role if role in _NOT_SPEAKERS else kind
         yield Notice(f"left out a `{what}` entry, which is not speech")

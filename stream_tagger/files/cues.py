@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import msgspec
+
 from stream_tagger.errors import BadInputError
 from stream_tagger.files.clocks import clock_seconds
 from stream_tagger.files.source import Found, Notice, Passage, left_out
@@ -24,14 +26,14 @@ class Line(NamedTuple):
     voice: str | None = None
 
 
-class Cue(NamedTuple):
+class Cue(msgspec.Struct, gc=False):
     start: float
     end: float
     identifier: str | None
     lines: list[Line]
 
 
-class _Timing(NamedTuple):
+class _Timing(msgspec.Struct, gc=False):
     number: int
     start: float
     end: float

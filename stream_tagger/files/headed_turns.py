@@ -37,8 +37,10 @@ class HeadedTurns:
                 place += heading.line_count
                 continue
             words, place = [line.text], place + 1
-            is_note = is_product_note(line.text) or (place == len(lines) and self._signs_off(line))
-            if is_note and (line.after_blank or not self._awaits_words):
+            ends_turn = place == len(lines) or place in headings
+            if (is_product_note(line.text) and (line.after_blank or not self._awaits_words)) or (
+                ends_turn and self._tells_of_a_person(line)
+            ):
                 yield left_out(line.number, line.number, "a note from the program that saved it")
                 continue
             while place < len(lines) and place not in headings and _wraps(words[-1], lines[place]):
@@ -53,12 +55,14 @@ class HeadedTurns:
         self._speaker, self._awaits_words = heading.speaker, True
         self._start = heading.seconds if self._times_are_elapsed else None
 
-    def _signs_off(self, last: TextLine) -> bool:
-        """Teams ends with who stopped the transcription, in the user's language."""
-        if ends_a_sentence(last.text) or not last.after_blank:
+    def _tells_of_a_person(self, line: TextLine) -> bool:
+        """Teams says who stopped the transcription, joined or left, in the user's language."""
+        if self._awaits_words or ends_a_sentence(line.text) or not line.after_blank:
             return False
-        opening = last.text[:LONGEST_NAME_CHARACTERS]
-        return any(opening[:n] in self._names for n, letter in enumerate(opening) if letter == " ")
+        if line.text.endswith((" joined the meeting", " left the meeting")):
+            return True
+        text = line.text if len(line.text) <= LONGEST_NAME_CHARACTERS else ""
+        return any(text[:n] in self._names for n, letter in enumerate(text) if letter == " ")
 
 
 def _wraps(before: str, line: TextLine) -> bool:

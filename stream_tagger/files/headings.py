@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from stream_tagger.files.clocks import CLOCK, clock_seconds
@@ -16,7 +17,6 @@ from stream_tagger.files.text_lines import TextLine
 _TIME = rf"(?P<time>{CLOCK})(?P<of_day>\s?[AaPp]\.?[Mm]\.?)?(?:\s?[-–]\s?{CLOCK})?"
 _TIME_LAST = re.compile(rf"(?P<name>.*?)(?P<gap>(?:\s[-–|•·]|,)?\s++[\[(]?|[\[(]|^){_TIME}[\])]?:?")
 _TIME_FIRST = re.compile(rf"[\[(]?{_TIME}[\])]?(?P<gap>\s++(?:[-–|•·]\s++)?)(?P<name>.+?):?")
-_ANY_TIME = re.compile(r"\d:\d\d")
 _NOT_IN_A_NAME = re.compile(r"[:?!\t]|\b(?:19|20)\d\d\b|\d/\d")
 _LONGEST_HEADING = LONGEST_NAME_CHARACTERS + 40
 
@@ -54,7 +54,11 @@ class HeadingFinder:
         return found
 
     def _timed(self, lines: Sequence[TextLine]) -> Headings:
-        candidates = {n: found for n, line in enumerate(lines) if (found := _heading(line.text))}
+        candidates = {
+            n: found
+            for n, line in enumerate(lines)
+            if line.has_time and (found := _heading(line.text))
+        }
         lone_times = {n: found for n, found in candidates.items() if found.speaker is None}
         named = _with_adjacent_names(lines, lone_times) or self._in_one_style(lines, candidates)
         if self.style is None and not _make_a_layout(lines, named):
@@ -86,6 +90,14 @@ class HeadingFinder:
                 accepted = set_apart or uses[name] > 1 or is_written_like_a_name(name)
             if accepted or heading.is_marked or name in self.names:
                 named[place] = heading
+        # A header's "Duration 45:10" is later than the turn after it.
+        for place, next_place in pairwise(list(named) if self.style is None else ()):
+            heading = named[place]
+            if uses[heading.speaker] > 1 or (heading.seconds or 0) <= (
+                named[next_place].seconds or 0
+            ):
+                break
+            del named[place]
         return named
 
     def _bare_names(self, lines: Sequence[TextLine]) -> Headings:
@@ -111,7 +123,7 @@ class HeadingFinder:
 
 def _heading(text: str) -> Heading | None:
     """Read a line that is a time, with or without a name."""
-    if len(text) > _LONGEST_HEADING or not _ANY_TIME.search(text):
+    if len(text) > _LONGEST_HEADING:
         return None
     if not (found := _TIME_LAST.fullmatch(text) or _TIME_FIRST.fullmatch(text)):
         return None
@@ -121,6 +133,7 @@ def _heading(text: str) -> Heading | None:
         return Heading(name[1:-1].strip() or None, None, "[name] time", is_marked=True)
     if _NOT_IN_A_NAME.search(name):
         return None
+    mark += " am/pm" if found["of_day"] else ""
     if found.re is _TIME_LAST:
         is_marked = found["gap"] not in (" ", ", ")
         return Heading(name or None, seconds, f"name{mark} time", is_marked)

@@ -20,7 +20,6 @@ Found = tuple[int, T | BadInputError]
 _BUFFER_BYTES = 65_536
 _PASSAGE_BYTES = 2_000_000
 _GATHER_SECONDS = 0.05
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 class Notice(NamedTuple):
@@ -88,7 +87,8 @@ def as_text(stream: BinaryIO) -> TextIO:
 
 def split_lines(content: bytes) -> list[str]:
     """Decode as `as_text` does."""
-    return _LINE_BREAK.split(content.decode("utf-8-sig", "surrogateescape"))
+    text = content.decode("utf-8-sig", "surrogateescape")
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def numbered_lines(text: TextIO) -> Iterator[Found[str]]:
@@ -149,9 +149,11 @@ def _gather(stream: BinaryIO, pending: bytearray) -> bool:
 
 
 def check_is_text(first_line: str) -> None:
-    """Raise `StreamTaggerError` for UTF-16 or a binary file."""
+    """Raise `StreamTaggerError` for UTF-16, a binary file or a document with markup."""
     if "\0" in first_line or first_line.startswith(("\udcff\udcfe", "\udcfe\udcff", "%PDF-")):
         raise StreamTaggerError("the file is not UTF-8 text: save it as UTF-8")
+    if first_line.lower().startswith(("<?xml", "<!doctype", "<html", "{\\rtf")):
+        raise StreamTaggerError("the file is XML, HTML or RTF: save it as plain text or .docx")
 
 
 def _too_long() -> BadInputError:

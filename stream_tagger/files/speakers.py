@@ -6,7 +6,10 @@ No list of words or names is used, so any name in any language can be a speaker.
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 LONGEST_NAME_CHARACTERS = 80
 _NAME = rf"{{1,{LONGEST_NAME_CHARACTERS}}}+"
@@ -33,7 +36,7 @@ class Turn(NamedTuple):
     words: str
 
 
-class _Prefix(NamedTuple):
+class _Prefix(msgspec.Struct, gc=False):
     name: str
     rest: str
     kind: str
@@ -48,6 +51,7 @@ def without_sounds(words: str) -> str:
     return "" if _SOUNDS.fullmatch(words) else words
 
 
+@lru_cache(maxsize=256)
 def is_written_like_a_name(name: str) -> bool:
     """Short, and with a capital in its first and last words, apart from asides like `(she/her)`."""
     words = _ASIDE.sub("", name[:LONGEST_NAME_CHARACTERS]).split()

@@ -75,7 +75,7 @@ class _Reader:
         if self._names_on_first_lines is None and timed:
             # Teams' text has no header and no cue numbers, unlike subtitles that wrap.
             marked = any(
-                line.startswith("WEBVTT") or line.strip() == "1" for line in passage.lines[:3]
+                line.startswith("WEBVTT") or line.strip().isdigit() for line in passage.lines[:3]
             ) or any(line.voice for cue in timed for line in cue.lines)
             names = [lines[0] for lines in shown if len(lines) > 1 and ":" not in lines[0]]
             named = sum(map(is_written_like_a_name, names)) + len(names) - len(set(names))

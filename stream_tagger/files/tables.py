@@ -1,6 +1,7 @@
 """CSV and TSV, as spreadsheets and Whisper save them."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -18,6 +19,7 @@ _LONGEST_HEADER_CHARACTERS = 100_000
 _MOST_LINES_IN_A_ROW = 200
 _WHISPER_HEADER = "start\tend\ttext"
 _SLOWEST_SECONDS_A_WORD = 30
+_THOUSANDS = re.compile(r"\d{1,3}[.,]\d{3}")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -109,7 +111,8 @@ def _cells(line: str, lines: _Lines, header: Header) -> list[str] | None:
     """Read a row, and any further lines of its quoted cells. None means an unmatched quote."""
     delimiter = header.delimiter
     # Whisper does not quote, so its quotation marks are speech.
-    if '"' not in line or (header.line == _WHISPER_HEADER and '""' not in line):
+    unquoted = header.line == _WHISPER_HEADER and line.count("\t") == 2 and '""' not in line
+    if '"' not in line or (unquoted and line.count('"') % 2 == 0):
         return [cell.strip() for cell in line.split(delimiter)]
     taken: list[Found[str]] = []
 
@@ -196,9 +199,13 @@ def _units_a_second(row: dict[str, str]) -> int | None:
     The first row with a length settles it: in seconds, those words would be impossibly slow.
     """
     start, end, words = _time(row, "start", 1), _time(row, "end", 1), len(row["text"].split())
-    if start is None or end is None or end <= start:
+    if start is None or end is None:
         return None
-    whole = row["start"].isdigit() and row["end"].isdigit() if row.get("start") else False
+    if end < start and _THOUSANDS.fullmatch(row["end"]):
+        raise BadInputError("`end` is before `start`: write times with no thousands separator")
+    if end <= start:
+        return None
+    whole = start.is_integer() and end.is_integer() and ":" not in row["end"]
     return 1000 if whole and end - start > _SLOWEST_SECONDS_A_WORD * max(words, 1) else 1
 
 

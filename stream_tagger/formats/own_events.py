@@ -37,7 +37,13 @@ _TELLTALES = {
     "message_type": ("elevenlabs", "assemblyai"),
 }
 """Fields that come with `text` in the messages of these formats."""
-_OPENAI_TYPES = ("transcript.text.", "conversation.item.", "response.")
+_OPENAI_TYPES = frozenset(
+    (
+        *("transcript.text.segment", "transcript.text.done", "response.output_text.done"),
+        *("response.text.done", "conversation.item.input_audio_transcription.segment"),
+    )
+)
+"""The events of OpenAI's that have a `text`."""
 
 
 class _Received(Utterance, gc=False):
@@ -71,7 +77,7 @@ _Usual = msgspec.defstruct(
     [
         ("text", Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)] | None, None),
         *((name, _Id, None) for name in ("conversation_id", "speaker", "utterance_id")),
-        ("type", Any, None),
+        ("type", str | None, None),
         *(
             (key, type(None), None)
             for key in _Received.__struct_encode_fields__[len(_FIELDS) :]
@@ -91,19 +97,20 @@ class _Events(Format):
         self._decode_received = decoder(_Received).decode
 
     def decode(self, payload: bytes | None) -> Message:
-        if payload and len(payload) <= MAX_MESSAGE_BYTES:
-            try:
-                event = self._decode_usual(payload)
-            except PARSE_ERRORS:
-                pass
-            else:
-                if (event.text is not None or event.end_of_conversation) and (
-                    event.type is None or not _is_openai_type(event.type)
-                ):
-                    if event.meta is not None:
-                        check_meta(event.meta)
-                    return _without_empty_ids(event)
-        return super().decode(payload)
+        # Every record comes this way, so the usual event costs no further call.
+        if not payload or len(payload) > MAX_MESSAGE_BYTES:
+            return super().decode(payload)
+        try:
+            event = self._decode_usual(payload)
+        except PARSE_ERRORS:
+            return super().decode(payload)
+        if (event.text is None and not event.end_of_conversation) or event.type in _OPENAI_TYPES:
+            return super().decode(payload)
+        if event.meta is not None:
+            check_meta(event.meta)
+        if event.conversation_id == "" or event.speaker == "" or event.utterance_id == "":
+            _drop_empty_ids(event)
+        return event  # type: ignore[no-any-return]
 
     def _parse(self, payload: bytes) -> Utterance:
         received: _Received = self._decode_received(payload)
@@ -112,7 +119,7 @@ class _Events(Format):
             value = getattr(received, other)
             if value is not None and getattr(event, name) in (getattr(_DEFAULTS, name), ""):
                 setattr(event, name, value)
-        _without_empty_ids(event)
+        _drop_empty_ids(event)
         if event.text is None and not event.end_of_conversation:
             raise msgspec.ValidationError("the field `text` is missing")
         if telltale := _recognisers_field(received, event, payload):
@@ -123,7 +130,7 @@ class _Events(Format):
 _DEFAULTS = Utterance()
 
 
-def _without_empty_ids(event: Utterance) -> Utterance:
+def _drop_empty_ids(event: Utterance) -> None:
     """Go and protobuf write an unset string as an empty one."""
     if event.conversation_id == "":
         event.conversation_id = None
@@ -131,11 +138,6 @@ def _without_empty_ids(event: Utterance) -> Utterance:
         event.speaker = None
     if event.utterance_id == "":
         event.utterance_id = None
-    return event
-
-
-def _is_openai_type(value: object) -> bool:
-    return isinstance(value, str) and value.startswith(_OPENAI_TYPES)
 
 
 def _recognisers_field(received: _Received, event: Utterance, payload: bytes) -> str | None:
@@ -146,7 +148,7 @@ def _recognisers_field(received: _Received, event: Utterance, payload: bytes) ->
     """
     if event.conversation_id is not None or event.context_only or event.end_of_conversation:
         return None
-    if _is_openai_type(received.type) and load_format("openai").fit(payload) is not None:
+    if isinstance(received.type, str) and received.type in _OPENAI_TYPES:
         return "type"
     if event.speaker is not None:
         return None

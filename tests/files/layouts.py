@@ -8,7 +8,7 @@ import docx
 
 
 def _clock(seconds, decimals="."):
-    return f"00:{seconds // 60:02}:{seconds % 60:02}{decimals}000"
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{decimals}000"
 
 
 def _each(template, header="", footer=""):
@@ -20,7 +20,7 @@ def _each(template, header="", footer=""):
                     n=n + 1,
                     name=name,
                     words=words,
-                    short=f"{n * 4 // 60}:{n * 4 % 60:02}",
+                    short=_clock(n * 4)[:8].removeprefix("00:0"),
                     long=_clock(n * 4)[:8],
                     day=f"14{_clock(n * 4)[2:8]}",
                     times=f"{_clock(n * 4)} --> {_clock(n * 4 + 3)}",

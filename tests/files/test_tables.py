@@ -24,6 +24,7 @@ def test_whispers_tsv_has_milliseconds_and_no_quoting():
     [
         ("start\tend\ttext\n0\t2\thello there", 2),
         ('start,end,text\n0,2400," hello there"', 2.4),
+        ("start,end,text\n500.0,2400.0,hello there", 2.4),
         ("start,end,text\n3600,3604,hello there", 3604),
         ("Start (ms),End (ms),text\n0,20,hello there", 0.02),
         ("begin,stop,sentence\n0:01,1:02.5,hello there", 62.5),

@@ -86,6 +86,28 @@ def test_times_and_logs_are_not_speech(content):
     assert turns("a.txt", content) == [(None, "today we are repotting"), (None, "do you need soil")]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Depot check\nDuration 45:10\nRoom 4\n\nAnn Lee 0:02\nReady?\n\nBo 0:06\nYes.\n",
+        "Ann Lee 0:02\nReady?\n\nCy Dunn joined the meeting\n\nBo 0:06\nYes.\n",
+        "### 00:00:00\n\nAnn Lee: Ready?\n\n### **00:05:00**\n\nBo: Yes.\n",
+        "00:00\nAnn Lee: Ready?\n05:00\nBo: Yes.\n",
+        "Ann Lee: Ready?\n[Recording paused at 00:04:10]\n---\nBo: Yes.\n",
+        "Ann Lee: Ready?\nBo: Yes.\n\nTranskription nach 00:04:40 beendet\n\nMit Fehlern.",
+        "Call 7\n=====\nAnn Lee: Ready?\nBo: Yes.",
+    ],
+)
+def test_what_programs_write_between_turns_is_not_speech(content):
+    assert turns("call.txt", content) == [("Ann Lee", "Ready?"), ("Bo", "Yes.")]
+
+
+@pytest.mark.parametrize("content", [b"{\\rtf1 hello}", b"<html>\nhello", b"%PDF-1.7\n"])
+def test_other_documents_are_refused(content):
+    with pytest.raises(StreamTaggerError, match="save it as"):
+        read("call.txt", content)
+
+
 def test_times_into_the_recording_are_kept_and_times_of_day_are_not():
     def starts(name):
         return [event.start for event in read(name, LAYOUTS[name](CALL)).events]
@@ -111,6 +133,10 @@ def test_what_is_left_out_is_reported():
         "{n}\t{name}\t{words}\n",
         "{name} 00:00:0{n} {words}\n",
         "{name} 0:0{n} {words}\n",
+        "{name} | {words}\n",
+        "{n}.5 {n}.9 {name} {words}\n",
+        "{n}00,{n}90,{name},{words}\n",
+        "<{name} @ 00:0{n}>\n{words}\nOne.\nTwo.\nThree.\nFour.\nFive.\n",
     ],
 )
 def test_an_unknown_layout_is_refused_rather_than_labelled_with_its_times(template):
