@@ -50,7 +50,7 @@ class _TableLine(NamedTuple):
     def __str__(self) -> str:
         return (
             f"{self.conversation[-12:]:12} {self.speaker[:10]:10} {self.group:11} "
-            f"{self.act[:22]:22} {self.confidence:4} {self.answer:6} {self.interrupts:4} "
+            f"{self.act[:24]:24} {self.confidence:4} {self.answer:6} {self.interrupts:4} "
             f"{self.complete:4}  {self.text}"
         )
 

@@ -15,7 +15,9 @@ from stream_tagger.files.speakers import (
 from stream_tagger.files.text_lines import TextLine
 
 _TIME = rf"(?P<time>{CLOCK})(?P<of_day>\s?[AaPp]\.?[Mm]\.?)?(?:\s?[-–]\s?{CLOCK})?"
-_TIME_LAST = re.compile(rf"(?P<name>.*?)(?P<gap>(?:\s[-–|•·]|,)?\s++[\[(]?|[\[(]|^){_TIME}[\])]?:?")
+_TIME_LAST = re.compile(
+    rf"(?P<name>.*?)(?P<gap>(?:\s[-–|•·]|[,:])?\s++[\[(]?|[\[(]|^){_TIME}[\])]?:?"
+)
 _TIME_FIRST = re.compile(rf"[\[(]?{_TIME}[\])]?(?P<gap>\s++(?:[-–|•·]\s++)?)(?P<name>.+?):?")
 _NOT_IN_A_NAME = re.compile(r"[:?!\t]|\b(?:19|20)\d\d\b|\d/\d")
 _LONGEST_HEADING = LONGEST_NAME_CHARACTERS + 40
@@ -118,7 +120,7 @@ class HeadingFinder:
             recurring = sum(count for count in uses.values() if count > 1)
             if not in_blocks and not (len(uses) > 1 and 3 * recurring >= len(lines)):
                 return {}
-        return {place: Heading(lines[place].text, None, "name") for place in places}
+        return {place: Heading(lines[place].text.strip("#*=- "), None, "name") for place in places}
 
 
 def _heading(text: str) -> Heading | None:
@@ -135,7 +137,7 @@ def _heading(text: str) -> Heading | None:
         return None
     mark += " am/pm" if found["of_day"] else ""
     if found.re is _TIME_LAST:
-        is_marked = found["gap"] not in (" ", ", ")
+        is_marked = found["gap"] not in (" ", ", ", ": ")
         return Heading(name or None, seconds, f"name{mark} time", is_marked)
     if ends_a_sentence(name) and not (is_written_like_a_name(name) and name[-2:-1].isupper()):
         return None

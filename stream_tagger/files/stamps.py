@@ -23,7 +23,10 @@ _STAMP = re.compile(
     r"\s*(?:[-–|]\s+)?"
 )
 _SHORT_STAMP = re.compile(rf"{_DAY}{CLOCK}{_OF_DAY}(?:\s+(?:[-–|]\s+)?|$)")
-_STAMP_AFTER_NAME = re.compile(rf"([^:：]{{1,80}}?)\s?[\[(]{CLOCK}{_OF_DAY}[\])](?::|(?=\s))")
+_STAMP_AFTER_NAME = re.compile(
+    rf"([^:：]{{1,80}}?)\s?[\[(](?:{CLOCK}{_OF_DAY}|(?:{_MOMENT})s?\s?(?:--?>|[-–])\s?(?:{_MOMENT})s?(?=.:))"
+    r"[\])](?::|(?=\s))"
+)
 _INLINE_STAMP = re.compile(rf"([^:：?!|\t]{{1,80}}?)\s{{1,4}}{CLOCK}:?\s(?=\s*+[^\s|–-])")
 _MARKER = re.compile(r"[\W_]*+(?:\d{1,3}:\d\d:\d\d[\W\d_]*+|0\d?:\d\d[\W_]*+)")
 
@@ -68,7 +71,7 @@ class Stamps:
                 found = short if is_stamp else None
             if found:
                 return Line(number, text[found.end() :], after_blank, stamped=True)
-        if line.has_time:
+        if line.has_time or "):" in text or "]:" in text:
             if _MARKER.fullmatch(text):
                 return Line(number, "", after_blank, stamped=True)
             found = _STAMP_AFTER_NAME.match(text)

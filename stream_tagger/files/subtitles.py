@@ -12,6 +12,8 @@ from stream_tagger.files.speakers import Speakers, is_written_like_a_name, witho
 
 BLANK_LINE = re.compile(rb"\n\r?\n")
 _NEW_TURN = re.compile(r"(?:>>+|[-–—](?!\d))\s*")
+_TURN_WITHIN_A_LINE = re.compile(r"(?<!>)(?=>>)|(?<=[.?!] )(?=-(?!\d))")
+_WEBEX_NAME = re.compile(r'\d+ "(.*)" \(\d+\)')
 _TEAMS_PART = re.compile(r"(.+/\d+)-\d+")
 _FLASH_SECONDS = 0.05
 """YouTube scrolls with a cue this short, which only repeats the line before."""
@@ -103,6 +105,15 @@ class _Reader:
         lines, turns, voiced = self._new_lines(cue), list[_Turn](), False
         if self._names_on_first_lines and len(lines) > 1:
             lines = [Line("", voice=lines[0].text), *lines[1:]]
+        elif named := _WEBEX_NAME.fullmatch((cue.identifier or "")[:200]):
+            lines = [Line("", voice=named[1]), *lines]
+        if any(">>" in line.text or line.text.startswith("-") for line in lines):
+            lines = [
+                Line(part.strip(), None if n else line.voice)
+                for line in lines
+                for n, part in enumerate(_TURN_WITHIN_A_LINE.split(line.text))
+                if part or line.voice is not None
+            ]
         for place, (text, speaker) in enumerate(lines):
             voiced |= speaker is not None
             starts = speaker is not None or not turns

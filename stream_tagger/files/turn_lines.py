@@ -113,10 +113,11 @@ class TurnLines:
             return speech if lines[speech].after_blank else 0
         # Fields like `Date: 4 May 2026` look like turns, up to a blank line or the last date.
         dated = [n for n in range(marked[0], speech) if _DATE.search(lines[n].text)]
-        if not dated:
-            return marked[0]
         breaks = [n for n in range(1, speech + 1) if lines[n].after_blank]
         turns_follow = self._speakers.recurs(lines[speech].text)
+        if not dated:
+            under_a_title = marked[0] > 0 and breaks == [speech]
+            return speech if under_a_title and turns_follow else marked[0]
         if later_breaks := [n for n in breaks if n > dated[-1]]:
             return later_breaks[0] if turns_follow or len(breaks) < speech else marked[0]
         return dated[-1] + 1 if turns_follow else marked[0]

@@ -10,6 +10,7 @@ from stream_tagger.events import (
     MAX_MESSAGE_BYTES,
     MAX_TEXT_CHARACTERS,
     Utterance,
+    Word,
     check_meta,
 )
 from stream_tagger.formats.format import PARSE_ERRORS, Format, Message
@@ -46,9 +47,20 @@ _OPENAI_TYPES = frozenset(
 """The events of OpenAI's that have a `text`."""
 
 
+class _ReceivedWord(Word, gc=False):
+    speaker: Any = None
+    speaker_id: Any = None
+
+
+class _UsualWord(Word, gc=False):
+    speaker: None = None
+    speaker_id: None = None
+
+
 class _Received(Utterance, gc=False):
     """An event, with the fields that other spellings and recognisers' messages would have."""
 
+    words: list[_ReceivedWord] | None = None  # type: ignore[assignment]
     conversation_id_camel: str | int | None = field(default=None, name="conversationId")
     conversation_id_go: str | int | None = field(default=None, name="conversationID")
     utterance_id_camel: str | int | None = field(default=None, name="utteranceId")
@@ -77,6 +89,7 @@ _Usual = msgspec.defstruct(
     [
         ("text", Annotated[str, Meta(max_length=MAX_TEXT_CHARACTERS)] | None, None),
         *((name, _Id, None) for name in ("conversation_id", "speaker", "utterance_id")),
+        ("words", list[_UsualWord] | None, None),
         ("type", str | None, None),
         *(
             (key, type(None), None)
@@ -152,6 +165,8 @@ def _recognisers_field(received: _Received, event: Utterance, payload: bytes) ->
         return "type"
     if event.speaker is not None:
         return None
+    if any((word.speaker, word.speaker_id) != (None, None) for word in received.words or ()):
+        return "words[].speaker"
     for name in _PARTS:
         parts = getattr(received, name)
         if isinstance(parts, list) and parts and isinstance(parts[0], dict):

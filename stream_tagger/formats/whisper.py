@@ -22,8 +22,9 @@ class _Word(msgspec.Struct, gc=False):
     start: Seconds | None = None
     end: Seconds | None = None
     speaker: str | Integer | None = None
+    # ElevenLabs has `text` and `words` too.
     type: None = None
-    """ElevenLabs has `text` and `words` too."""
+    speaker_id: None = None
 
     @property
     def text(self) -> str:

@@ -24,6 +24,17 @@ def test_dashes_and_names_start_turns_and_markup_is_not_speech():
     ]
 
 
+def test_a_turn_may_start_within_a_line():
+    assert turns("a.srt", srt("-Is it? -Yes.", "so >> MARA: Blue? >> No - red.")) == [
+        *((None, "Is it?"), (None, "Yes."), (None, "so"), ("MARA", "Blue?"), (None, "No - red.")),
+    ]
+
+
+def test_webex_names_the_speaker_in_the_cues_identifier():
+    content = 'WEBVTT\n\n1 "Mara Quill" (123)\n00:00:01.000 --> 00:00:02.000\nHi.'
+    assert turns("a.vtt", content) == [("Mara Quill", "Hi.")]
+
+
 def test_every_zoom_cue_keeps_its_speaker_whatever_the_name():
     call = [("Ola Brandt", "Is it blue?"), ("So Yeon Park", "Yes."), ("Jan de vries", "Is it red?")]
     call += [("Wei You", "25 of them."), ("maria del carmen", "okay")]

@@ -24,6 +24,11 @@ from tests.files.test_layouts import CALL
         ("Ann: Hello\nBo: Hi\n\nCy: Yes", [("Ann", "Hello"), ("Bo", "Hi"), ("Cy", "Yes")]),
         ("Ann: In 2024\n\nBo: Why\n\nAnn: So", [("Ann", "In 2024"), ("Bo", "Why"), ("Ann", "So")]),
         ("Ann: At 10:30\nBo: Yes, 10:30", [("Ann", "At 10:30"), ("Bo", "Yes, 10:30")]),
+        (
+            "Ann: When?\nBo: 10:30\nI think.",
+            [("Ann", "When?"), ("Bo", "10:30"), ("Bo", "I think.")],
+        ),
+        ("Notes\nAttendees: Ann\n\nAnn: So.\nAnn: Good.", [("Ann", "So."), ("Ann", "Good.")]),
         ("Ann:hello\nBo：25 of them", [("Ann", "hello"), ("Bo", "25 of them")]),
         ("Agent: Hi.\n(laughs) Sorry.", [("Agent", "Hi."), ("Agent", "(laughs) Sorry.")]),
         ("[agent] hi\n[caller] yes", [("agent", "hi"), ("caller", "yes")]),
@@ -95,6 +100,9 @@ def test_times_and_logs_are_not_speech(content):
         "00:00\nAnn Lee: Ready?\n05:00\nBo: Yes.\n",
         "Ann Lee: Ready?\n[Recording paused at 00:04:10]\n---\nBo: Yes.\n",
         "Ann Lee: Ready?\nBo: Yes.\n\nTranskription nach 00:04:40 beendet\n\nMit Fehlern.",
+        "Ann Lee: 00:02\nReady?\n\nBo: 00:05\nYes.\n",
+        "Ann Lee (0.5-2.4): Ready?\nBo (2.8-4.0): Yes.\n",
+        "## Ann Lee\nReady?\n\n## Bo\nYes.\n",
         "Call 7\n=====\nAnn Lee: Ready?\nBo: Yes.",
     ],
 )

@@ -70,6 +70,7 @@ def test_an_object_that_names_its_speaker_is_an_event_whatever_else_it_holds():
         {"EventType": "SOMETHING", "Segments": [{"Speech": "my secret"}]},
         {"status": "ok", "request_id": "r", "data": "my secret"},
         {"context": {}, "Offset": 1, "words": "my secret"},
+        {"text": "my secret", "words": [{"text": "my", "speaker_id": 1}]},
         {"results": [{"text": "my secret"}]},
         {"text": "my secret", "segments": [{"said": "my secret"}]},
     ],
