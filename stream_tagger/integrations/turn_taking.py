@@ -32,7 +32,7 @@ class Thresholds:
 
     interrupts: float = 0.5
     """A final stops the bot from this `interrupts` up."""
-    interrupts_interim: float = 0.8
+    interrupts_interim: float = 0.9
     """The same for an interim. It is higher because the final will be judged too."""
     complete: float = 0.3
     """Below this `complete`, the bot waits longer for the rest of the caller's turn."""
@@ -77,6 +77,7 @@ class TurnTaking(Generic[Result]):
         """Where the bot was when the utterance that still lacks its final began."""
         self._last_interim_at = 0.0
         self._interim_went_on = False
+        self._doubted: str | None = None
         self._early: list[_EarlyAnswer] = []
         self._fragment, self._fragment_at = "", 0.0
         """A broken-off final that did not stop the bot. Its rest may follow, and will need it."""
@@ -126,7 +127,7 @@ class TurnTaking(Generic[Result]):
         """
         if not self._awaits_final():
             self._tell_tagger(self._speech.take_heard())
-            self._began, self._interim_went_on = self._speech.now(), False
+            self._began, self._interim_went_on, self._doubted = self._speech.now(), False, None
         began = self._began or self._speech.now()
         self._began, self._last_interim_at = None if final else began, time.monotonic()
         label = self._tagger.tag(
@@ -139,7 +140,9 @@ class TurnTaking(Generic[Result]):
             return text
         self._hand_over(label)
 
-        if self.bot_has_floor and not (has_floor or self._interim_went_on or self._stops(label)):
+        if self.bot_has_floor and not (
+            has_floor or self._interim_went_on or self._stops(label, text)
+        ):
             if final and label.answer:
                 self._early.append(_EarlyAnswer(text, began))
                 self._latest_early = label, result
@@ -162,12 +165,19 @@ class TurnTaking(Generic[Result]):
             self._delivery.cancel()
         self._tagger.end(self.conversation_id)
 
-    def _stops(self, label: Label) -> bool:
+    def _stops(self, label: Label, text: str) -> bool:
+        previous, self._doubted = self._doubted, None
         groups = {segment.group for segment in label.segments}
         if label.answer and label.answer.value == "yes" and groups <= _PLAIN_YES:
             return False  # the caller should hear the end of what they agree to
         needed = self.thresholds.interrupts if label.final else self.thresholds.interrupts_interim
-        return label.interrupts is None or label.interrupts >= needed
+        if label.interrupts is not None and label.interrupts < needed:
+            return False
+        if label.final or label.complete is None or label.complete >= self.thresholds.complete:
+            return True
+        # "Oh okay I" may yet end in "see", so unfinished words need the next interim to agree.
+        self._doubted = text
+        return previous not in (None, text)
 
     def _awaits_final(self) -> bool:
         is_due = time.monotonic() - self._last_interim_at < _FINAL_IS_DUE_SECONDS
