@@ -1,100 +1,103 @@
 """Our worker and its peers side by side, on one real broker. The last line is JSON."""
 
-import argparse
+import gc
 import json
-import tempfile
-from collections import defaultdict
-from statistics import median
+import platform
+import sys
+import time
+from importlib.metadata import version
 
-from benchmarks.measure import (
-    Event,
-    Latency,
-    drain_rate,
-    engine_rate,
-    latencies,
-    prepared,
-    spread,
-    start,
-    warm_up,
+import click
+
+from benchmarks import report
+from benchmarks.comparison import Comparison, Plan, warm_broker
+from benchmarks.contenders import CONTENDERS, Contender
+from benchmarks.cores import CAN_PIN, LOAD_CORES
+from benchmarks.measure import clear_contender_core, local_broker
+from benchmarks.traffic import calls, describe
+from stream_tagger import Tagger
+
+PARTS = {
+    "backlog": (Comparison.backlog, report.backlog_table),
+    "light": (Comparison.light, report.light_table),
+    "budget": (Comparison.budget, report.budget_table),
+}
+NAMES = list(dict.fromkeys(contender.name for contender in CONTENDERS))
+POSITIVE = click.IntRange(1)
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), help="Only these parts.")
+@click.option("--only", multiple=True, type=click.Choice(NAMES), help="Only these contenders.")
+@click.option("--hops", type=click.IntRange(1, 2), help="Only the forms with so many hops.")
+@click.option("--repeats", default=1, type=POSITIVE, help="Take everything so many times.")
+@click.option("--events", default=40_000, type=POSITIVE, help="The size of the backlog.")
+@click.option("--conversations", default=1000, type=POSITIVE, help="How many are live.")
+@click.option(
+    "--seconds",
+    default=4.0,
+    type=click.FloatRange(0.1),
+    help="The length of a latency trial.",
 )
-from tests.harness.processes import Broker
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
+@click.option("--minutes", default=11.0, help="Start nothing after this long, for each repeat.")
+def main(
+    parts: tuple[str, ...],
+    only: tuple[str, ...],
+    hops: int | None,
+    repeats: int,
+    events: int,
+    conversations: int,
+    seconds: float,
+    minutes: float,
+) -> None:
+    chosen = [c for c in CONTENDERS if c.name in (only or NAMES) and hops in (None, c.hops)]
+    plan = Plan(
+        contenders=[contender for contender in chosen if contender.installed],
+        backlog=events,
+        warm_up=conversations,
+        trial_seconds=seconds,
+        repeats=repeats,
+        deadline=time.monotonic() + 60 * minutes * repeats,
+    )
+    for package in {contender.package for contender in chosen if not contender.installed}:
+        print(f"{package} is not installed, so it is left out; `make bench` installs it.")
+    # Trials go round these. There are enough for the engine to forget a text before it is back.
+    traffic = calls(plan.warm_up + 2 * events, conversations)
+    print(_setting(plan.contenders), f"Traffic: {describe(traffic)}.", sep="\n", flush=True)
 
-CONTENDERS = ("ours", "quix", "faust", "relay")
-STEADY_RATE = 500
-QUIX_LINGERS_MS = (0, 10)
+    with local_broker() as broker:
+        comparison = Comparison(broker, plan, traffic)
+        gc.freeze()
+        gc.set_threshold(1_000_000)  # a collection during a trial would count as latency
+        warm_broker(broker, comparison.traffic, 3 * seconds)
+        clear_contender_core(broker)
+        for name, (measure, table) in PARTS.items():
+            if name in (parts or PARTS):
+                measure(comparison)
+                print("", *table(comparison.results), "", sep="\n", flush=True)
+
+    results = comparison.results
+    for failure in results.failures:
+        print(f"Incomplete: {failure}")
+    if results.backlog:
+        print(f"Labels that differ from an offline run: {results.wrong_labels:,}")
+    print(json.dumps(report.ratios(results)))
+    sys.exit(bool(results.wrong_labels))
 
 
-def throughputs(broker: Broker, events: list[Event], repeats: int) -> dict[str, list[float]]:
-    rates, expected = defaultdict(list), offline(events)
-    for _ in range(repeats):
-        for contender in CONTENDERS:
-            with prepared(broker) as deployment:
-                # The relay would finish before it could be timed.
-                backlog = events * (8 if contender == "relay" else 1)
-                Publisher(broker.config, deployment.input).events(backlog)
-                start(contender, deployment)
-                rates[contender].append(drain_rate(deployment, len(backlog)))
-                if contender != "relay":
-                    reader = Reader(broker, deployment.labels)
-                    assert by_conversation(reader.values(len(events))) == expected, (
-                        f"{contender} disagrees"
-                    )
-                    reader.consumer.close()
-        rates["engine"].append(engine_rate(events))
-    return rates
-
-
-def latency_runs(
-    broker: Broker, events: list[Event], busy_rate: int, repeats: int, seconds: float
-) -> dict[tuple[str, int], list[Latency]]:
-    """The contenders take turns, so that a slow spell of the machine falls on all of them."""
-    found = defaultdict(list)
-    for _ in range(repeats):
-        for contender in CONTENDERS:
-            loads = [STEADY_RATE] if contender == "faust" else [STEADY_RATE, busy_rate]
-            lingers = QUIX_LINGERS_MS if contender == "quix" else [0]
-            tries = [latencies(broker, contender, events, loads, seconds, ms) for ms in lingers]
-            for load, results in zip(loads, zip(*tries, strict=True), strict=True):
-                found[contender, load].append(Latency(*map(min, zip(*results, strict=True))))
-    return found
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=40_000)
-    parser.add_argument("--conversations", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=5, help="the length of each latency run")
-    options = parser.parse_args()
-    events = calls(options.events, options.conversations)
-
-    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        warm_up(broker, events)
-        rates = throughputs(broker, events, options.repeats)
-        print("| one worker | events/s: median (range) |\n| --- | --- |")
-        for name, values in rates.items():
-            print(f"| {name} | {spread(values)} |")
-        print("\nThe labels of ours, quix and faust all equal an offline run.\n")
-
-        top = {name: median(values) for name, values in rates.items()}
-        busy_rate = round(0.8 * top["quix"])
-        found = latency_runs(broker, events, busy_rate, options.repeats, options.seconds)
-
-    middle, p99 = {}, {}
-    print("| latency | events/s | median, ms | p99, ms |\n| --- | --- | --- | --- |")
-    for (contender, load), runs in found.items():
-        medians, tails = zip(*runs, strict=True)
-        middle[contender, load], p99[contender, load] = median(medians), median(tails)
-        print(f"| {contender} | {load:,} | {spread(medians, 2)} | {spread(tails, 2)} |")
-
-    ratios = {f"vs_{name}": top["ours"] / top[name] for name in ("quix", "faust", "engine")} | {
-        "median_vs_relay": middle["ours", STEADY_RATE] / middle["relay", STEADY_RATE],
-        "p99_vs_relay": p99["ours", STEADY_RATE] / p99["relay", STEADY_RATE],
-        "p99_vs_quix": p99["ours", busy_rate] / p99["quix", busy_rate],
-    }
-    print()
-    print(json.dumps({name: round(ratio, 2) for name, ratio in ratios.items()}))
+def _setting(contenders: list[Contender]) -> str:
+    packages = ["faust-streaming", "aiokafka", "confluent-kafka", "onnxruntime"]
+    packages += {contender.package for contender in contenders} & {"quixstreams"}
+    versions = ", ".join(f"{package} {version(package)}" for package in packages)
+    cores = (
+        f"1 for the contender, and {len(LOAD_CORES)} for the broker and the load generator"
+        if CAN_PIN
+        else "shared, as this machine cannot keep one for the contender"
+    )
+    return (
+        f"Model {Tagger().model_id}, Python {platform.python_version()}, {versions}.\n"
+        f"Cores: {cores}."
+    )
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import engine_rate
+from benchmarks.traffic import calls
 from stream_tagger.model import onnxruntime
-from tests.harness.traffic import calls
 
 NAME = "distilbert/distilbert-base-uncased"
 INPUTS = ("input_ids", "attention_mask")
@@ -60,10 +60,10 @@ def distilbert_rate(path: Path, texts: list[str], size: int) -> float:
 
 
 def main() -> None:
-    events = calls(40_000, 1000)
+    events = calls(30_000)
     ours, size = max((engine_rate(events, batch=size), size) for size in (256, 1024, 4096))
     print(f"engine: {ours:,.0f} events/s in batches of {size}")
-    texts = [event["text"] for event in events[:512]]
+    texts = [event["text"] for event in events[:256]]
     with tempfile.TemporaryDirectory() as folder:
         for precision, path in export(Path(folder)).items():
             theirs, size = max((distilbert_rate(path, texts, size), size) for size in (1, 8, 32))

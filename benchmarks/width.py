@@ -1,113 +1,81 @@
-"""Other shapes of traffic, and the other interfaces: python -m benchmarks.width"""
+"""Our worker on other shapes of traffic: python -m benchmarks.width"""
 
-import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
-from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
+import click
 import msgspec
+from confluent_kafka import KafkaException
 
-from benchmarks.measure import Event, drain_rate, prepared, warm_up
-from stream_tagger import Tagger
-from tests.harness.processes import COMMAND, Broker
-from tests.harness.traffic import Publisher, calls
-from tests.messages import BUILDERS
+from benchmarks.backlog import drain
+from benchmarks.comparison import warm_broker
+from benchmarks.contenders import OURS
+from benchmarks.measure import Broker, MeasurementError, clear_contender_core, local_broker
+from benchmarks.peers import Tuning
+from benchmarks.run import Record, Traffic, encoded, running
+from benchmarks.traffic import Event, calls
 
-COUNT = 40_000
+_WARM_UP = 100
+_LONG_WORDS = 1000
 
 
 class Case(NamedTuple):
     name: str
-    records: list[tuple[str, object]]
+    records: list[Record]
     flags: tuple[str, ...] = ()
-    partitioner: str = "murmur2_random"
-    workers: int = 1
+    has_interims: bool = False
 
 
-def _keyed(events: list[Event]) -> list[tuple[str, object]]:
-    return [(event["conversation_id"], event) for event in events]
-
-
-def cases() -> Iterator[Case]:
-    usual = calls(COUNT, 100)
-    yield Case("100 conversations", _keyed(usual))
-    yield Case("1 conversation", _keyed(calls(COUNT, 1)))
-    yield Case("100,000 conversations", _keyed(calls(150_000, 100_000)))
-    hot = [event | {"conversation_id": "hot"} if n % 2 else event for n, event in enumerate(usual)]
-    yield Case("one hot conversation has half the events", _keyed(hot))
-    words = " ".join(event["text"] for event in usual).split() * 3
-    long = [
-        event | {"text": " ".join(words[n * 1000 : (n + 1) * 1000])}
-        for n, event in enumerate(usual[:500])
-    ]
-    yield Case("finals of 1,000 words", _keyed(long))
-    growing = [
-        event
-        | {"text": event["text"][: 1 + len(event["text"]) * (step + 1) // 11], "final": step == 10}
-        for event in usual[:5000]
-        for step in range(11)
-    ]
-    yield Case("ten interims for each final", _keyed(growing))
-    yield Case("all group topics on", _keyed(usual), ("--groups", "all"))
-    packed = [(key, msgspec.msgpack.encode(event)) for key, event in _keyed(usual)]
-    yield Case("msgpack in and out", packed, ("--format", "msgpack", "--label-format", "msgpack"))
+def cases(count: int) -> Iterator[Case]:
+    usual = calls(count)
+    yield Case("1,000 conversations", encoded(usual))
+    yield Case("One conversation", encoded(calls(count, conversations=1)))
+    yield Case("Every event opens a conversation", encoded(calls(count, conversations=count)))
     yield Case(
-        "every record forwarded (another partitioner)",
-        _keyed(usual),
-        partitioner="consistent_random",
+        "An interim after each word", encoded(_with_interims(usual))[:count], has_interims=True
     )
-    yield Case("two workers", _keyed(usual * 3), workers=2)
-    for name, build in BUILDERS.items():
-        messages = [
-            (e["conversation_id"], build(e["text"], start=float(n)))
-            for n, e in enumerate(usual[:25_000])
-        ]
-        yield Case(f"--format {name}", messages, ("--format", name))
+    words = " ".join(event["text"] for event in usual).split()
+    starts = range(0, len(words) - _LONG_WORDS, _LONG_WORDS)
+    long = [usual[n] | {"text": " ".join(words[s : s + _LONG_WORDS])} for n, s in enumerate(starts)]
+    yield Case(f"Finals of {_LONG_WORDS:,} words", encoded(long))
+    yield Case("Every group topic on", encoded(usual), flags=("--groups", "all"))
+    yield Case(
+        "msgpack in and out",
+        [Record(e["conversation_id"].encode(), msgspec.msgpack.encode(e)) for e in usual],
+        flags=("--format", "msgpack", "--label-format", "msgpack"),
+    )
 
 
-def on_kafka(broker: Broker, case: Case) -> float:
-    with prepared(broker) as deployment:
-        publisher = Publisher(broker.config, deployment.input, case.partitioner)
-        for key, value in case.records:
-            publisher.send(value, key)
-        publisher.flush()
-        for _ in range(case.workers):
-            deployment.worker(*case.flags, ready=False)
-        return drain_rate(deployment, len(case.records))
+def _with_interims(events: list[Event], at_once: int = 200) -> Iterator[Event]:
+    """Many callers speak at once, so the interims of one turn do not follow each other."""
+    for first in range(0, len(events) // 4, at_once):
+        turns = [(event, event["text"].split()) for event in events[first : first + at_once]]
+        for heard in range(1, max(len(words) for _, words in turns) + 1):
+            for event, words in turns:
+                if heard <= len(words):
+                    yield event | {"text": " ".join(words[:heard]), "final": heard == len(words)}
 
 
-def tag_seconds(path: Path, events: list[Event], copies: int = 1) -> float:
-    path.write_bytes(msgspec.json.Encoder().encode_lines(events) * copies)
-    began = time.perf_counter()
-    subprocess.run([*COMMAND, "tag", path], stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
+def measured(broker: Broker, case: Case) -> str:
+    traffic = Traffic(case.records, min(_WARM_UP, len(case.records) // 10), case.has_interims)
+    try:
+        with running(broker, OURS, Tuning(), traffic, case.flags) as run:
+            drained = drain(run, len(case.records) - traffic.warm_up)
+    except (MeasurementError, KafkaException, TimeoutError) as error:
+        return f"failed: {error} |"
+    doubts = "".join(f" ({doubt})" for doubt in drained.usage.doubts())
+    return f"{drained.rate:,.0f}{doubts} | {drained.rate_by_cpu:,.0f}"
 
 
-def one_event_microseconds() -> float:
-    tagger, times = Tagger(), []
-    for event in calls(5000):
-        began = time.perf_counter()
-        tagger.tag(event)
-        times.append(time.perf_counter() - began)
-    return median(times) * 1e6
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path, events = Path(folder) / "events.jsonl", calls(50_000, 1000)
-        print("| without a broker | |\n| --- | --- |")
-        print(f"| `Tagger.tag`, one event | {one_event_microseconds():.0f} µs |")
-        ten_lines = median(tag_seconds(path, events[:10]) for _ in range(5))
-        print(f"| `tag`, ten lines | {ten_lines:.2f} s |")
-        print(f"| `tag`, a million lines | {tag_seconds(path, events, 20):.0f} s |")
-        print("\n| on Kafka | messages/s |\n| --- | --- |")
-        with Broker(folder) as broker:
-            warm_up(broker, events)
-            for case in cases():
-                print(f"| {case.name} | {on_kafka(broker, case):,.0f} |", flush=True)
+@click.command(help=__doc__)
+@click.option("--events", default=30_000, type=click.IntRange(2000), show_default=True)
+def main(events: int) -> None:
+    with local_broker() as broker:
+        warm_broker(broker, Traffic(encoded(calls(1000)), _WARM_UP), seconds=2)
+        clear_contender_core(broker)
+        print("| traffic | events/s | events for each CPU-second |\n| --- | --- | --- |")
+        for case in cases(events):
+            print(f"| {case.name} | {measured(broker, case)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,29 @@
-"""A limit, not a peer: aiokafka copying each record from one topic to the other."""
-
-import sys
+"""A limit, not a peer: aiokafka, which our worker also uses, copying records with no other work."""
 
 import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
+from benchmarks.peers import Job, given_job
 
-async def relay(broker: str, source: str, sink: str) -> None:
+
+async def relay(job: Job) -> None:
+    middle = f"{job.source}.middle"
+    routes = {job.source: middle, middle: job.sink} if job.repartitions else {job.source: job.sink}
     consumer = AIOKafkaConsumer(
-        source, bootstrap_servers=broker, group_id=f"{source}.relay", auto_offset_reset="earliest"
+        *routes,
+        bootstrap_servers=job.broker,
+        group_id=f"{job.source}.relay",
+        auto_offset_reset="earliest",
     )
-    async with (
-        consumer,
-        AIOKafkaProducer(bootstrap_servers=broker, enable_idempotence=True) as producer,
-    ):
+    producer = AIOKafkaProducer(
+        bootstrap_servers=job.broker, enable_idempotence=True, linger_ms=job.tuning.linger_ms
+    )
+    async with consumer, producer:
         while True:
-            for records in (await consumer.getmany(timeout_ms=200)).values():
+            for source, records in (await consumer.getmany(timeout_ms=200)).items():
+                topic = routes[source.topic]
                 for record in records:
-                    await producer.send(sink, record.value, record.key, record.partition)
+                    await producer.send(topic, record.value, record.key, source.partition)
 
 
-uvloop.run(relay(*sys.argv[1:4]))
+uvloop.run(relay(given_job()))

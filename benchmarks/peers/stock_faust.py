@@ -1,37 +1,25 @@
-"""A stock Faust agent with a changelog-backed table, on raw bytes and uvloop."""
-
-import asyncio
-import sys
+"""A stock Faust agent, which takes one event at a time and keeps its state in a table."""
 
 import faust
-import uvloop
 
-from benchmarks.peers.one_event import label_event
+from benchmarks.peers import given_job
+from benchmarks.peers.faust_app import application, by_conversation, run
+from benchmarks.peers.labelling import label_event
 
-broker, source, sink, folder = sys.argv[1:5]
-asyncio.set_event_loop(uvloop.new_event_loop())
-app = faust.App(
-    f"{source}.faust",
-    broker=f"kafka://{broker}",
-    datadir=folder,
-    key_serializer="raw",
-    value_serializer="raw",
-    topic_partitions=8,
-    web_enabled=False,
-    stream_recovery_delay=0,
-)
-labels = app.topic(sink)
-states = app.Table("states", key_type=bytes, value_type=bytes)
+job = given_job()
+app = application(job)
+labels = app.topic(job.sink)
+table = app.Table("states", key_type=bytes, value_type=bytes)
 
 
-@app.agent(app.topic(source))
+@app.agent(app.topic(job.source))
 async def tag(stream: faust.StreamT) -> None:
-    async for event in stream.events():
-        position = f"{event.message.partition}-{event.message.offset}"
-        label, states[event.key] = label_event(
-            event.key, event.value, states.get(event.key), position
+    async for event in by_conversation(stream, job).events():
+        key, record = event.key, event.message
+        label, table[key] = label_event(
+            key, event.value, table.get(key), record.partition, record.offset
         )
-        await labels.send(key=event.key, value=label)
+        await labels.send(key=key, value=label)
 
 
-faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()
+run(app)
