@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_tagger.errors import StreamTaggerError
 from stream_tagger.events import Utterance
-from stream_tagger.files.source import Found, split_lines
+from stream_tagger.files.source import Found, Passage, split_lines
 from stream_tagger.formats import EVENTS, RECOGNISERS, load_format
 
 _STARTS_AS_JSON = re.compile(
@@ -39,9 +39,10 @@ def kind_of(head: bytes, named_kind: str) -> str:
 
 def _kind_of_text(lines: list[str], named_kind: str) -> str:
     from stream_tagger.files import cues, plain_text, tables
-    from stream_tagger.files.source import Passage
 
-    if lines[0].startswith("WEBVTT") or any(map(cues.TIMING.match, lines)):
+    if lines[0].startswith("WEBVTT") or any(
+        ":" in line and cues.TIMING.match(line) for line in lines
+    ):
         return "vtt"
     if any(map(tables.is_plainly_a_header, lines[: tables.TITLE_LINES])):
         return "csv"
@@ -54,14 +55,14 @@ def _kind_of_text(lines: list[str], named_kind: str) -> str:
     return "text" if marked > 1 and 2 * marked > len(turns) else "json"
 
 
-class Recognised(NamedTuple):
+class Recognition(NamedTuple):
     name: str
     """`json`, `chat` or a recogniser."""
     payloads: Iterator[Found[bytes]]
     """All of them, including those that were looked at."""
 
 
-def recognise(payloads: Iterator[Found[bytes]], head: bytes) -> Recognised:
+def recognise(payloads: Iterator[Found[bytes]], head: bytes) -> Recognition:
     """Find the format that fits the most of a file's first messages.
 
     It compares as many as `head` shows to have arrived, and reads on only while formats tie.
@@ -87,7 +88,7 @@ def recognise(payloads: Iterator[Found[bytes]], head: bytes) -> Recognised:
         raise StreamTaggerError(
             f"the messages fit more than one recogniser: set --format to {' or '.join(leaders)}"
         )
-    return Recognised(leaders[0] if leaders else "json", chain(seen, payloads))
+    return Recognition(leaders[0] if leaders else "json", chain(seen, payloads))
 
 
 class _Tally:

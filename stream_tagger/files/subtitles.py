@@ -68,7 +68,7 @@ class _Reader:
         repeats = [
             (cue, lines)
             for cue, (before, lines) in zip(timed[1:], pairwise(shown), strict=True)
-            if lines and lines[0] in before[-2:]
+            if lines and (lines[:1] == before[-1:] or (len(lines) > 2 and lines[:2] == before[-2:]))
         ]
         scrolls = sum(len(lines) > 1 for _, lines in repeats)
         self._rolling |= (scrolls > 1 and 2 * scrolls >= len(timed) - 1) or any(
@@ -82,8 +82,7 @@ class _Reader:
             names = [lines[0] for lines in shown if len(lines) > 1 and ":" not in lines[0]]
             named = sum(map(is_written_like_a_name, names)) + len(names) - len(set(names))
             self._names_on_first_lines = not marked and 2 * min(named, len(names)) > len(timed)
-        bare = [[_NEW_TURN.sub("", line, 1) if line[0] in ">-–—" else line for line in lines]
-                for lines in shown]  # fmt: skip
+        bare = [[_without_turn_mark(line) for line in lines] for lines in shown]
         self._speakers.study(
             [lines[0] for lines in bare if lines], [line for lines in bare for line in lines[1:]]
         )
@@ -129,6 +128,10 @@ class _Reader:
             if text:
                 turns[-1].words.append(text)
         return (turn for turn in turns if turn.words)
+
+
+def _without_turn_mark(line: str) -> str:
+    return line[mark.end() :] if (mark := _NEW_TURN.match(line)) else line
 
 
 def _joined(turns: list[_Turn]) -> list[_Turn]:

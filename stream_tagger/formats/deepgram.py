@@ -203,7 +203,7 @@ FORMAT = vendor_format(
     "deepgram",
     _Live | _UtteranceEnd | _StreamEnd | _FluxTurn | _AgentText | _Error,
     _Control,
-    _Batch,
     _Live,  # on its own it needs no `type`, which early results lacked
+    _Batch,
     _FailedBatch,
 )

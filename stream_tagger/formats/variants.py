@@ -37,7 +37,7 @@ def variant_parser(*variants: Any) -> Callable[[bytes], Message]:
                 return _flagged(message, payload) if message.has_event_flag() else message
         if _decode_flags(payload).has_event_flag():
             return EVENTS.parse(payload)
-        raise msgspec.ValidationError(max(misfits, key=_depth))
+        raise msgspec.ValidationError(max(misfits, key=_relevance))
 
     return parse
 
@@ -62,7 +62,12 @@ def _flagged(message: VendorMessage, payload: bytes) -> Message:
     return message
 
 
-def _depth(misfit: str) -> int:
+def _relevance(misfit: str) -> int:
     """The variant that read furthest into the message is the likeliest to have been meant."""
+    if misfit.endswith("required field `type`"):
+        return -1
     path = misfit.rpartition(" - at `")[2] if " - at `" in misfit else ""
-    return 0 if misfit.startswith("Expected `null`") else path.count(".") + path.count("[")
+    depth = path.count(".") + path.count("[")
+    # These only show that the message is another variant, or another recogniser's.
+    is_other = misfit.startswith("Expected `null`") or (depth == 1 and misfit.startswith("Invalid"))
+    return 0 if is_other else depth

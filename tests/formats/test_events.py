@@ -81,6 +81,20 @@ def test_an_unknown_message_is_refused_without_advice_or_its_words(name, message
     assert "--format" not in str(refusal.value) and "secret" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ({"partial": "hello"}, "`channel`; set --format vosk"),
+        ({"type": "TurnInfo", "event": "EndOfTurn"}, "required field `transcript`"),
+        ({"type": "SomethingNew"}, "'SomethingNew'"),
+        ({"results": {"channels": [{}]}}, "required field `alternatives`"),
+    ],
+)
+def test_a_refusal_names_the_field_of_the_likeliest_variant(message, cause):
+    with pytest.raises(BadInputError, match=cause):
+        load_format("deepgram").decode(json.dumps(message).encode())
+
+
 def test_the_other_encoding_is_advised():
     for name, other in (("json", "msgpack"), ("msgpack", "json")):
         with pytest.raises(BadInputError, match=f"set --format {other}"):
