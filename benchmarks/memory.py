@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from pathlib import Path
 
 from benchmarks.measure import prepared
 from tests.harness.processes import Broker, Deployment, Worker, wait_for
@@ -10,6 +11,12 @@ from tests.harness.traffic import Publisher, calls
 
 LIVE = 100_000
 SOAK_CALLS = 1_000_000
+
+
+def peak_megabytes(worker: Worker) -> float:
+    """Linux's own high-water mark, which sampling could miss."""
+    status = Path(f"/proc/{worker.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def megabytes_while_draining(worker: Worker, records: int) -> list[float]:
@@ -26,15 +33,20 @@ def live_conversations(deployment: Deployment) -> None:
     ]
     Publisher(deployment.broker.config, deployment.input).events(events)
     worker = deployment.worker()
-    peak = max(megabytes_while_draining(worker, len(events)))
+    megabytes_while_draining(worker, len(events))
+    time.sleep(3)  # for the last checkpoint
+    peak = peak_megabytes(worker)
     print(f"{worker.metric('live_conversations'):,.0f} live conversations: at most {peak:.0f} MB")
     worker.stop()
     began = time.monotonic()
     worker = deployment.worker()
-    ready, memory = json.loads(worker.log.splitlines()[0]), megabytes_while_draining(worker, 0)[0]
+    seconds = time.monotonic() - began
+    ready = next(line for line in map(json.loads, worker.log.splitlines()) if "seconds" in line)
     print(
         f"recovered {ready['conversations']:,} in {ready['seconds']} s "
-        f"({time.monotonic() - began - 0.5:.1f} s from the start of the process): {memory:.0f} MB"
+        f"({seconds:.1f} s from the start of the process, using "
+        f"{worker.metric('process_cpu_seconds_total'):.1f} s of CPU): "
+        f"at most {peak_megabytes(worker):.0f} MB"
     )
 
 

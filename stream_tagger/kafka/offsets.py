@@ -61,7 +61,7 @@ class Offsets:
         return max((self.ends_at_start[part] if end is None else end) - self.next[part], 0)
 
     def unread(self, parts: Mapping[int, TopicPartition]) -> list[int]:
-        """Give the keys of the partitions that have records which the consumer has not given out."""
+        """Give the keys of the partitions that have records which the consumer has not returned."""
         return [
             key
             for key, part in parts.items()

@@ -1,7 +1,7 @@
 """Adding the tagger to a Faust app: its agents, its table, its clients and its watchdog."""
 
 import asyncio
-import logging
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ import msgspec
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import InconsistentGroupProtocolError, KafkaError
+from faust.types.enums import ProcessingGuarantee
 
 from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
 from stream_tagger.kafka.hooks import on_new_metadata, raise_group_error, use_fetch_sessions
@@ -23,8 +24,6 @@ from stream_tagger.service.assignment import Assignment, Clients, Fetch
 from stream_tagger.service.logs import report_fault
 from stream_tagger.service.runtime import Runtime
 from stream_tagger.service.settings import Settings
-
-logger = logging.getLogger(__name__)
 
 _STALL_SECONDS = 45
 _STOP_SECONDS = 8
@@ -41,12 +40,12 @@ def attach(app: faust.App, runtime: Runtime | None = None, **options: Any) -> fa
 
     Raises `StreamTaggerError` for a bad option, or an app whose settings could lose records.
     """
-    conf = app.conf
-    if conf.processing_guarantee.value != "at_least_once":
+    conf: Any = app.conf
+    if conf.processing_guarantee != ProcessingGuarantee.AT_LEAST_ONCE:
         raise StreamTaggerError("the tagger needs an app with processing_guarantee='at_least_once'")
     if conf.consumer_auto_offset_reset != "earliest":
         raise StreamTaggerError("the tagger needs consumer_auto_offset_reset='earliest'")
-    own = {"consumer_group": conf.id, "session_seconds": conf.broker_session_timeout}
+    own: Any = {"consumer_group": conf.id, "session_seconds": conf.broker_session_timeout}
     runtime = runtime or Runtime(Settings(connection=hooks.connection_of(app), **own, **options))
     settings, tagging = runtime.settings, Tagging(app, runtime)
     app.add_dependency(tagging)
@@ -89,7 +88,7 @@ class Tagging(mode.Service):
             client = kind(**settings.client_options(), **options)
             return await self.add_async_context(started(client, settings.connection))
 
-        admin = await start(AIOKafkaAdminClient)
+        admin = await start(AIOKafkaAdminClient, metadata_max_age_ms=5000)
         async with asyncio.timeout(_STALL_SECONDS):
             topics = await prepare_topics(admin, self.runtime.plan)
         # States have a producer of their own, so that labels never queue behind a checkpoint.
@@ -101,11 +100,13 @@ class Tagging(mode.Service):
         self.async_exit_stack.callback(states.cancel)
         consumer = await start(hooks.new_consumer, app=self.app)
         use_fetch_sessions(consumer)
-        on_new_metadata(consumer, lambda: self.assignment and self.assignment.doubt_topics())
+        on_new_metadata(
+            consumer, lambda: self.assignment.doubt_topics() if self.assignment else None
+        )
         self.clients = Clients(admin, consumer, outputs, states)
 
-    async def guarded(self, work: Any) -> None:
-        """Faust would log an error and skip what caused it. A crash interrupts the work."""
+    async def guarded(self, work: Awaitable[None]) -> None:
+        """Crash on an error, which Faust would log before skipping what caused it."""
         try:
             await work
         except (StreamTaggerError, KafkaError, OSError) as error:

@@ -22,10 +22,11 @@ from stream_tagger.service.checkpoint import Checkpoint
 from stream_tagger.service.inbox import Router
 from stream_tagger.service.metrics import now_ms
 from stream_tagger.service.outputs import Outputs
-from stream_tagger.service.partition import Partition, Position
+from stream_tagger.service.partition import Partition
 from stream_tagger.service.processor import Processor, Work
 from stream_tagger.service.runtime import Runtime
 from stream_tagger.service.upgrade import take_over_from_first_release
+from stream_tagger.state import Position
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +53,9 @@ class Fetch(NamedTuple):
 
 class Assignment:
     """It recovers, opens and closes. Nothing more is fetched until the agents finish a fetch."""
+
+    _partitions: dict[int, Partition]
+    _handed_in: bool
 
     def __init__(
         self,
@@ -188,7 +192,7 @@ class Assignment:
 
     async def label(self, fetch: Fetch) -> None:
         """Label a fetch in batches. Between two, the offsets and the states always agree."""
-        direct, batch, count, size = fetch.topic == self._plan.input, [], 0, 0
+        direct, batch, count, size = fetch.topic == self._plan.input, list[Work](), 0, 0
         for number, fetched in fetch.records.items():
             partition, part = self._partitions[number], TopicPartition(fetch.topic, number)
             step = _BATCH_RECORDS // 4 if direct else 1
@@ -261,8 +265,8 @@ class Assignment:
         if self.is_open and time.monotonic() - self._checked_at >= 1:
             self._checked_at = time.monotonic()
             names = [self._plan.input, self._plan.inbox, self._plan.changelog]
-            with suppress(KafkaError, TimeoutError):  # a broker that is away holds nothing up
-                async with asyncio.timeout(0.5):
+            with suppress(KafkaError, TimeoutError):  # a broker that is away must not stop us
+                async with asyncio.timeout(2):
                     ids = await hooks.topic_ids(self._clients.admin, names)
                 for name in names:
                     if ids.get(name) != self._topics[name].id:

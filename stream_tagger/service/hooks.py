@@ -39,7 +39,7 @@ def install(app: Any, tagging: "Tagging") -> None:
     app.transport.Consumer = partial(_Consumer, tagging=tagging)
     changelog = fetches(app, tagging.runtime.settings.state_topic)
     # With a buffer of one, Faust would go on reading the changelog after recovery.
-    table = faust.Table(
+    table: Any = faust.Table(
         app, name="stream_tagger.states", changelog_topic=changelog, recovery_buffer_size=2
     )
     table._data = _Store("memory://", app, table, options={"tagging": tagging})
@@ -51,7 +51,7 @@ def install(app: Any, tagging: "Tagging") -> None:
     )
 
 
-class Values(faust.Schema):
+class Values(faust.Schema[Any, Any]):
     """Leaves keys as bytes, and gives each value to `decode`."""
 
     def __init__(self, decode: Callable[[Any], Any]) -> None:
@@ -188,7 +188,7 @@ class _Consumer(driver.Consumer):
         if assignment and self.flow_active:
             await tagging.guarded(assignment.between_fetches(recovered=not self.app.rebalancing))
         if not (assignment and assignment is tagging.assignment and self.flow_active):
-            await self.wait(self.can_resume_flow)
+            await self.wait(self.can_resume_flow.wait())
             return None, None
         if (flowing := assignment.wanted & self.ours & active) != self._flowing:
             kafka.pause(*self._flowing - flowing)
@@ -212,9 +212,12 @@ class _Consumer(driver.Consumer):
         await (super().sleep(n) if n else asyncio.sleep(0))
 
 
-class _Store(memory.Store):
+class _Store(memory.Store[Any, Any]):
     """Feeds Faust's recovery to the assignment. To the table's users it is always empty."""
 
+    app: Any
+    table: Any
+    options: Any
     logger = LOGGER
 
     async def on_rebalance(self, assigned: set[TP], *_: Any, **__: Any) -> None:

@@ -9,8 +9,6 @@ import msgspec
 
 from stream_tagger.state import Position, State
 
-__all__ = ["PROGRESS", "Changes", "Marks", "Partition", "Position", "Progress"]
-
 PROGRESS = ""
 """Progress is stored under this name, which no conversation can have."""
 REMEMBERED_ENDS = 10_000
@@ -47,8 +45,9 @@ class Changes(NamedTuple):
     progress: list[bytes]
     """As last committed and as it is now, since this commit may fail. Empty if unchanged."""
     deleted: set[str]
-    """The conversations that have gone, and then the keys of former owners, after the commit."""
+    """Conversations that were forgotten. These may be written only after the commit."""
     superseded: list[bytes]
+    """Keys of former owners, which may be deleted only after the commit."""
 
 
 class Partition:

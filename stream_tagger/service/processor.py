@@ -1,15 +1,16 @@
 """Applying records to conversations: the label agent's work, with no I/O."""
 
 import logging
-from collections import Counter, defaultdict
 from hashlib import blake2b
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from stream_tagger import intake
 from stream_tagger.engine import Entry
 from stream_tagger.errors import BadInputError
+from stream_tagger.formats import Message
+from stream_tagger.intake import end, repeats_the_end, take_in
 from stream_tagger.labels import Label
 from stream_tagger.service.outputs import Outputs, Record
 from stream_tagger.service.partition import Partition
@@ -30,6 +31,18 @@ class Work(NamedTuple):
     source: str
     position: Position
     records: list[Record]
+
+
+class _Draft(Struct):
+    """What a batch will change, if all of it succeeds."""
+
+    entries: list[Entry] = []
+    labels: list[Label] = []
+    states: dict[Partition, dict[str, State]] = {}
+    with_headers: dict[str, Record] = {}
+    refused: list[tuple[Record, BadInputError]] = []
+    expired: int = 0
+    late: int = 0
 
 
 class Processor:
@@ -99,83 +112,89 @@ class Processor:
         return self._apply_or_refuse(singles[len(singles) // 2 :], now)
 
     def _apply_all(self, batch: list[Work], now: int) -> None:
-        entries: list[Entry] = []
-        labels: list[Label] = []
-        changed: defaultdict[Partition, dict[str, State]] = defaultdict(dict)
-        with_headers, refused, reached, tally = {}, [], {}, Counter[str]()
-        usual, idle_ms, take_in = self._runtime.format, self._idle_ms, intake.take_in
-        for partition, source, position, records in batch:
-            states, short_ids = changed[partition], partition.progress.short_ids_before
-            reached[partition] = position
-            for record in records:
-                conversation, timestamp = record.conversation, record.timestamp
+        draft, usual = _Draft(), self._runtime.format
+        for work in batch:
+            partition, short_ids = work.partition, work.partition.progress.short_ids_before
+            states = draft.states.setdefault(partition, {})
+            for record in work.records:
                 try:
                     form = self._runtime.format_of(record.headers) if record.headers else usual
                     message = form.decode(record.value)
                 except BadInputError as error:
-                    refused.append((record, error))
+                    draft.refused.append((record, error))
                     continue
-                record_id = f"{record.partition}-{record.offset}-{timestamp}-{source}"
+                record_id = f"{record.partition}-{record.offset}-{record.timestamp}-{work.source}"
                 if short_ids and record.offset < short_ids.get(record.partition, 0):
                     record_id = record_id.rpartition("-")[0]
                 if record.headers:
-                    with_headers[record_id] = record
-                speaker = getattr(message, "speaker", None)
-                speaker = record.speaker if speaker is None else speaker
-
-                if (state := states.get(conversation)) is None:
-                    stored = partition.get(conversation)
-                    state = replace(stored) if stored else State(last_seen=timestamp)
-                elsewhere = state.source != record.partition and state.source is not None
-                if state.ended:
-                    if intake.repeats_the_end(message, state, record.speaker):
-                        self._engine.counts["repeat"] += 1
-                        continue
-                    if elsewhere and timestamp <= state.last_seen:  # the end overtook it
-                        labels += self._engine.label(entries)
-                        entries, state = [], state.remnant()
-                    else:
-                        state = State(position=state.position, last_seen=state.last_seen)
-                elif timestamp - state.last_seen > idle_ms and self._idled(
-                    state, speaker, record, now
+                    draft.with_headers[record_id] = record
+                name = record.conversation
+                if state := self._state_for(
+                    record, message, states.get(name), partition, draft, now
                 ):
-                    self._end_idle(entries, partition, conversation, state)
-                    state = State(position=state.position)
-                    tally["expired"] += 1
-                if timestamp >= state.last_seen:
-                    state.last_seen, state.source = timestamp, record.partition
-                elif elsewhere:
-                    tally["late"] += 1
-                if speaker not in state.speakers:
-                    state.speakers = (*state.speakers, speaker)[-_SPEAKERS_KEPT:]
-                states[conversation] = state
-                take_in(entries, message, form, state, conversation, record_id, record.speaker)
-        labels += self._engine.label(entries)
-        self._outputs.publish(labels, with_headers)
+                    states[name] = state
+                    take_in(draft.entries, message, form, state, name, record_id, record.speaker)
+        draft.labels += self._engine.label(draft.entries)
+        self._outputs.publish(draft.labels, draft.with_headers)
 
-        for record, reason in refused:
+        for record, reason in draft.refused:
             self._outputs.refuse(record, reason)
-        for partition, states in changed.items():
-            inbox, direct = position = reached[partition]
-            for conversation, state in states.items():
-                before = state.position
-                is_past = before[0] <= inbox and before[1] <= direct
+        for partition, position in {work.partition: work.position for work in batch}.items():
+            for name, state in draft.states[partition].items():
+                inbox, direct = state.position
+                is_past = inbox <= position[0] and direct <= position[1]
                 state.position = (
-                    position if is_past else (max(before[0], inbox), max(before[1], direct))
+                    position if is_past else (max(inbox, position[0]), max(direct, position[1]))
                 )
-                partition.put(conversation, state)
-        self._metrics.expired += tally["expired"]
-        self._metrics.late += tally["late"]
-        self._metrics.observe_labels(labels)
+                partition.put(name, state)
+        self._metrics.expired += draft.expired
+        self._metrics.late += draft.late
+        self._metrics.observe_labels(draft.labels)
 
-    def _idled(self, state: State, speaker: object, record: Record, now: int) -> bool:
-        """The records' own times decide this, so a replay expires just what the first run did.
+    def _state_for(
+        self,
+        record: Record,
+        message: Message,
+        state: State | None,
+        partition: Partition,
+        draft: _Draft,
+        now: int,
+    ) -> State | None:
+        """Give the state that the record is to move, or None if it repeats the call's end.
 
-        A gap before a new speaker, or one that ends in the future, may be a clock that is off.
+        The records' own times decide, so that a replay decides just as the first run did.
         """
-        is_known = speaker in state.speakers or speaker == state.speaker
-        allowed = self._idle_ms + (0 if is_known else _LARGEST_SKEW_MS)
-        return min(record.timestamp, now) - state.last_seen > allowed
+        timestamp, speaker = record.timestamp, getattr(message, "speaker", None)
+        speaker = record.speaker if speaker is None else speaker
+        if state is None:
+            stored = partition.get(record.conversation)
+            state = replace(stored) if stored else State(last_seen=timestamp)
+        from_elsewhere = state.source != record.partition and state.source is not None
+        if state.ended:
+            if repeats_the_end(message, state, record.speaker):
+                self._engine.counts["repeat"] += 1
+                return None
+            if from_elsewhere and timestamp <= state.last_seen:
+                # The end overtook it. Its label must not depend on whether they share a batch.
+                draft.labels += self._engine.label(draft.entries)
+                draft.entries, state = [], state.remnant()
+            else:
+                state = State(position=state.position, last_seen=state.last_seen)
+        elif timestamp - state.last_seen > self._idle_ms:
+            # A gap before a new speaker, or one that ends in the future, may be a wrong clock.
+            is_known = speaker in state.speakers or speaker == state.speaker
+            allowed = self._idle_ms + (0 if is_known else _LARGEST_SKEW_MS)
+            if min(timestamp, now) - state.last_seen > allowed:
+                self._end_idle(draft.entries, partition, record.conversation, state)
+                state = State(position=state.position)
+                draft.expired += 1
+        if timestamp >= state.last_seen and not state.ended:
+            state.last_seen, state.source = timestamp, record.partition
+        else:
+            draft.late += from_elsewhere
+        if speaker not in state.speakers:
+            state.speakers = (*state.speakers, speaker)[-_SPEAKERS_KEPT:]
+        return state
 
     def expire(self, partition: Partition, before: int) -> bool:
         """Free some conversations that were last touched before then; False if there are none."""
@@ -203,4 +222,4 @@ class Processor:
     ) -> None:
         name = blake2b(f"{self._source} {conversation}".encode(), digest_size=8).hexdigest()
         record_id = f"{partition.number}-idle-{state.last_seen}-{name}"
-        intake.end(entries, self._runtime.format, state, conversation, record_id)
+        end(entries, self._runtime.format, state, conversation, record_id)

@@ -34,13 +34,6 @@ class _Tables(TableManager):
         await super().sleep(0.02)
 
 
-class _App(faust.App):
-    logger = LOGGER
-
-    class BootStrategy(faust.App.BootStrategy):
-        enable_kafka_producer = False
-
-
 async def run_worker(settings: Settings, http_host: str, http_port: int | None) -> None:
     """Serve until SIGINT or SIGTERM. A worker that has never been ready gives up soon."""
     runtime, stopping = Runtime(settings), asyncio.Event()
@@ -75,7 +68,7 @@ async def run_worker(settings: Settings, http_host: str, http_port: int | None) 
 async def _run_app(runtime: Runtime, stopping: asyncio.Event) -> BaseException | None:
     """Run one app until `stopping` is set or it crashes, and give the cause of the crash."""
     others = asyncio.all_tasks()
-    app = _App(
+    app = faust.App(
         runtime.settings.consumer_group,
         loop=asyncio.get_running_loop(),
         web_enabled=False,
@@ -89,6 +82,7 @@ async def _run_app(runtime: Runtime, stopping: asyncio.Event) -> BaseException |
         topic_disable_leader=True,
         topic_allow_declare=False,
     )
+    app.boot_strategy.enable_kafka_producer = False  # the tagger has its own
     attach(app, runtime)
 
     async def serve() -> None:

@@ -206,6 +206,8 @@ class Cluster(Broker):
 
     def wait_until_in_sync(self):
         def in_sync():
+            for node in self.nodes:
+                assert node.server.running, node.server.log[-3000:]
             with suppress(KafkaException):
                 found = self.admin.list_topics(timeout=2)
                 parts = [part for t in found.topics.values() for part in t.partitions.values()]
