@@ -12,6 +12,9 @@ from stream_tagger.state import State, final_digest, with_final
 
 __all__ = ["Engine", "Entry"]
 
+_CHARACTERS_AT_ONCE = 150_000
+"""Bounds the memory that a batch of very long texts takes."""
+
 
 class Engine:
     """Runs one model. With `split=False` each event is one act.
@@ -62,10 +65,19 @@ class Engine:
                 state.hidden = state.hidden or self.model.fresh_state
                 state.speaker = speaker
                 state.seq += not event.context_only
-        if not admitted:
-            return []
+        return self._label(admitted, texts, kinds, seqs) if admitted else []
+
+    def _label(
+        self, entries: list[Entry], texts: list[str], kinds: list[int], seqs: list[int]
+    ) -> list[Label]:
+        if (half := len(texts) // 2) and sum(map(len, texts)) > _CHARACTERS_AT_ONCE:
+            return [
+                label
+                for part in (slice(half), slice(half, None))
+                for label in self._label(entries[part], texts[part], kinds[part], seqs[part])
+            ]
         steps = list(map(Step, self.model.read(texts), kinds))
-        return self._labeller.labels(admitted, steps, seqs, self._follow(admitted, steps))
+        return self._labeller.labels(entries, steps, seqs, self._follow(entries, steps))
 
     def _follow(self, entries: list[Entry], steps: list[Step]) -> Outputs:
         """Run the conversation level in as few rounds as the interims allow.

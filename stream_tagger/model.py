@@ -204,6 +204,8 @@ def _session(bundle: Bundle, graph: str) -> onnxruntime.InferenceSession:
     # One worker for each core scales better than threads inside one call.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False
+    # The arena would keep for good what one very long text needed.
+    options.enable_cpu_mem_arena = False
     options.log_severity_level = 3
     try:
         return onnxruntime.InferenceSession(bundle.files[graph], options, ["CPUExecutionProvider"])

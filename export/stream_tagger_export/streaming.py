@@ -78,7 +78,9 @@ def _tag_probabilities(g: ContextGraph, hidden: str) -> str:
     ones = g("Cast", g("Expand", 1, [2, tags]), to=FLOAT)
     divisors = g("Concat", g("Mul", ones, temperatures), ones, axis=1)
     offsets = g("Pad", g("Mul", g.weight("offsets"), temperatures), [0, 0, 0, tags])
-    biases = g("Add", offsets, g("Concat", g.weight("head.bias"), g.weight("next_head.bias"), axis=0))
+    biases = g(
+        "Add", offsets, g("Concat", g.weight("head.bias"), g.weight("next_head.bias"), axis=0)
+    )
     heads = g("Concat", g.weight("head.weight"), g.weight("next_head.weight"), axis=0)
     logits = g("Gemm", hidden, heads, _by_mode(g, g.split, biases), transB=1)
     scaled = g("Div", logits, _by_mode(g, g.split, divisors))

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 import click
 
 from stream_tagger.bundle import DEFAULT_MODEL, locate, read_metadata
-from stream_tagger.files import FILE_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -34,24 +33,3 @@ def note_licence(model: str) -> None:
     metadata = read_metadata(locate(model))
     if metadata.non_commercial:
         click.echo(f"note: the {metadata.name} model is not for commercial use", err=True)
-
-
-def transcript_file(command: Command) -> Command:
-    for option in (
-        click.option("--speaker", help="The speaker of messages that name none."),
-        click.option(
-            "--conversation",
-            show_default="the file's name",
-            help="The conversation of messages that name none.",
-        ),
-        click.option(
-            "--format",
-            "chosen_format",
-            type=click.Choice(FILE_FORMATS, case_sensitive=False),
-            show_default="by the extension, otherwise json",
-            help="What the file holds.",
-        ),
-        click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True)),
-    ):
-        command = option(command)
-    return command

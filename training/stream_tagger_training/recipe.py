@@ -73,8 +73,8 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     boundary_threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.35
     question_bias: float = 0.0
     """Added to the logits of questions when splitting: a missed one goes unanswered."""
-    pause_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.04
-    """The chance that a final ends after a word, which also makes prefixes to learn from."""
+    cut_share: Share = 0.25
+    """The share of finals that are cut in two, which also makes prefixes to learn from."""
     styles: Styles = Styles()
     service_dialogues: Annotated[int, Meta(ge=0)] = 0
     """Service calls composed for each epoch. With any, the model also learns the decisions."""

@@ -6,7 +6,11 @@ from stream_tagger_export.commands import options
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(["swda", "mrda", "dihana"]))
+@click.argument(
+    "names",
+    nargs=-1,
+    type=click.Choice(["swda", "mrda", "dihana", "ami", "nlupp", "clinc", "multidogo"]),
+)
 @click.option(
     "--from",
     "source",
@@ -16,7 +20,7 @@ from stream_tagger_export.commands import options
 @options.corpora
 def corpus(names: tuple[str, ...], source: str | None, corpora: Path) -> None:
     """Download public corpora, or list those that are here."""
-    from stream_tagger_training.corpora.download import SOURCES, fetch
+    from stream_tagger_training.download import ADDRESSES, fetch
 
     if source and len(names) != 1:
         raise click.UsageError("--from needs the name of exactly one corpus")
@@ -26,8 +30,8 @@ def corpus(names: tuple[str, ...], source: str | None, corpora: Path) -> None:
         click.echo(
             f"{name}: {sizes} conversations\n  {fetched.credit}\n  licence: {fetched.licence}"
         )
-    for name in () if names else SOURCES:
+    for name in () if names else ADDRESSES:
         path = corpora / f"{name}.zip"
         click.echo(
-            f"{name:8}{path if path.is_file() else f'missing: run stream-tagger corpus {name}'}"
+            f"{name:11}{path if path.is_file() else f'missing: run stream-tagger corpus {name}'}"
         )

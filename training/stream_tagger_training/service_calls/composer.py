@@ -12,7 +12,7 @@ from stream_tagger_training.service_calls.script import CALLER, Script, Turn, re
 
 # How often each kind of prompt comes up. An `exchange` has replies of its own.
 _KINDS = {
-    "exchange": 32,
+    "exchange": 12,
     "offer": 17,
     "confirm": 11,
     "fact": 9,
@@ -25,7 +25,9 @@ _KINDS = {
     "sorry": 1,
     "bye": 2,
 }
+_DRILLS = {"exchange": 22, "offer": 25, "confirm": 11, "fact": 8, "more": 3, "any": 31}
 _ASKS_YES_OR_NO = ("offer", "confirm", "fact")
+_AFTER_WHICH_ANY = (*_ASKS_YES_OR_NO, "offer", "value", "open", "inform", "inform")
 _FILLERS = ("uh,", "um,", "well,", "oh,", "uh, well,", "um, um,", "so", "hm,", "ah,")
 _TAKES_NO_FILLER = {"b", "%", "x", "t3", "b^m"}
 _SECOND_THOUGHTS = (
@@ -41,8 +43,6 @@ class Composer:
     def __init__(self, script: Script, rng: random.Random, words: Sequence[str] = ()) -> None:
         self._script, self._rng = script, rng
         self._stray_words = [word for word in words if word not in _telling_words()]
-        self._kinds = [k for k in _KINDS if k in script.prompts or k == "exchange"]
-        self._weights = [_KINDS[kind] for kind in self._kinds]
         self._refusals = {
             kind: [t for t in script.replies[kind] if t[0].answer in ("no", "unsure")]
             for kind in _ASKS_YES_OR_NO
@@ -52,10 +52,13 @@ class Composer:
 
     def call(self) -> list[Row]:
         rng = self._rng
-        if rng.random() < 0.08:
+        chance = rng.random()
+        if chance < 0.04:
             turns = [spoken(turn, rng) for turn in rng.choice(self._script.calls)]
+        elif chance < 0.55:
+            turns = [turn for _ in range(rng.randint(5, 10)) for turn in self._drill()]
         else:
-            kinds = rng.choices(self._kinds, self._weights, k=rng.randint(1, 9))
+            kinds = rng.choices(list(_KINDS), list(_KINDS.values()), k=rng.randint(1, 9))
             turns = [turn for kind in kinds for turn in self._exchange(kind)]
             turns = turns[rng.random() < 0.08 :]  # the caller speaks first
         rows = [row for turn in turns for row in turn]
@@ -65,12 +68,21 @@ class Composer:
 
     def prompt(self, kind: str) -> Turn:
         """Give an agent's turn of one kind, sometimes after a statement."""
-        prompts, chance = self._script.prompts, self._rng.random()
+        prompts = self._script.prompts
         turn = self._one_of(prompts[kind])
-        if chance < 0.1 and not (lead := self._one_of(prompts["inform"]))[-1].unfinished:
-            return lead + turn
-        # The replies are what is hard to learn, and short prompts leave more time for them.
-        return min(turn, self._one_of(prompts[kind]), key=_length) if chance > 0.4 else turn
+        lead = self._one_of(prompts["inform"]) if self._rng.random() < 0.1 else []
+        return turn if not lead or lead[-1].unfinished else lead + turn
+
+    def _drill(self) -> list[Turn]:
+        """Give a written reply after a short prompt. The replies are what is hard to learn."""
+        rng = self._rng
+        [pool] = rng.choices(list(_DRILLS), list(_DRILLS.values()))
+        if pool == "exchange":
+            return self._exchange(pool)
+        kind = rng.choice(_AFTER_WHICH_ANY) if pool == "any" else pool
+        prompts = self._script.prompts[kind]
+        prompt = min((self._one_of(prompts) for _ in range(4)), key=_length)
+        return [prompt, self._disfluent(self._one_of(self._script.replies[pool]))]
 
     def _one_of(self, turns: list[Turn]) -> Turn:
         return spoken(self._rng.choice(turns), self._rng)
@@ -86,19 +98,19 @@ class Composer:
     def _reply(self, kind: str) -> Turn:
         rng, replies = self._rng, self._script.replies
         chance = rng.random()
-        if chance < 0.05:
+        if chance < 0.06:
             return self._stray(kind)
-        if chance < 0.1:  # callers often answer another question than the one asked
+        if chance < 0.13:  # callers often answer another question than the one asked
             return self._one_of(replies[rng.choice(("value", "value", "open"))])
-        if chance < 0.36 or kind not in replies:
+        if chance < 0.27 or kind not in replies:
             return self._one_of(replies["any"])
         plain = self._script.plain_replies.get(kind)
-        is_plain = plain and chance < 0.53
+        is_plain = plain and chance < 0.55
         turn = self._one_of(plain if plain and is_plain else replies[kind])
         answer, chance = turn[0].answer, rng.random()
         if turn[-1].unfinished or len(turn) > 2:
             return turn
-        if answer == "yes" and chance < 0.07 and self._refusals.get(kind):
+        if answer == "yes" and chance < 0.12 and self._refusals.get(kind):
             first, *rest = self._one_of(self._refusals[kind])
             first = first._replace(text=f"{rng.choice(_SECOND_THOUGHTS)} {first.text}".strip())
             return [row._replace(answer=first.answer) for row in (*turn, first, *rest)]

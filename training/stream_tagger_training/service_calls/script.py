@@ -43,7 +43,8 @@ def read_script(split: str) -> Script:
     return Script(
         calls=_blocks("calls", split),
         exchanges=_blocks("exchanges", split),
-        prompts=_pools("prompts", split),
+        # A rare kind of prompt may have none in a small split.
+        prompts=_pools("prompts", "train") | _pools("prompts", split),
         replies=_pools("replies", split),
         plain_replies=_pools("plain", None),
     )

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from stream_tagger_training.corpora.archives import archive_path, read_archive
 from stream_tagger_training.corpora.corpus import Conversation, CorpusError
-from stream_tagger_training.sources import ami, circa, clinc, meetings, multidogo, nlupp, sgd
+from stream_tagger_training.sources import ami, clinc, meetings, multidogo, nlupp
 
 
 class Source(NamedTuple):
@@ -25,8 +25,6 @@ SOURCES = {
     "nlupp": Source(nlupp.read, "NLU++ (Casanueva et al. 2022)", "CC BY 4.0"),
     "clinc": Source(clinc.read, "CLINC150 (Larson et al. 2019)", "CC BY 3.0"),
     "multidogo": Source(multidogo.read, "MultiDoGO (Peskov et al. 2019)", "CDLA Permissive 1.0"),
-    "sgd": Source(sgd.read, "Schema-Guided Dialogue (Rastogi et al. 2020)", "CC BY-SA 4.0"),
-    "circa": Source(circa.read, "Circa (Louis et al. 2020)", "CC BY-SA 4.0"),
 }
 """Each is read from the archive of the same name."""
 

@@ -9,11 +9,15 @@ from stream_tagger_training.corpora.corpus import Conversation, Row, bare
 from stream_tagger_training.service_calls.composer import Composer
 from stream_tagger_training.service_calls.script import CALLER, Turn, read_script
 
-WH_QUESTION = "qw qo br"
-OTHER_QUESTION = "qy qy^d qw qo br"
+_WH_QUESTION = "qw qo br"
+_OTHER_QUESTION = "qy qy^d qw qo br"
 _WH_WORD = re.compile(r"(what|when|where|who|whom|whose|which|why|how)\b")
 _AUXILIARY = re.compile(
     r"(is|are|am|was|were|does|did|has|can|could|will|would|should|may|shall|do (i|you|we))\b"
+)
+_COMMAND = re.compile(
+    r"(please )?(add|book|call|cancel|change|check|find|get|give|help|let|make|move|order|pay|play"
+    r"|put|remind|remove|send|set|show|tell|transfer|turn|update) \w+ \w"
 )
 _CLAUSE_END = re.compile(
     r"(?<=[.?!])\s+(?=[A-Z])|(?:(?<=^yes,)|(?<=^no,)|(?<=^yeah,)|(?<=^okay,)|(?<=^ok,)"
@@ -40,12 +44,12 @@ def clauses(typed: str) -> list[str]:
     return [clause for clause in _CLAUSE_END.split(typed.strip()) if clause]
 
 
-def question_acts(typed: str) -> str:
+def _question_acts(typed: str) -> str:
     """Give the acts that the form of a typed sentence allows, if it is a question."""
     words = bare(typed)
     if _WH_WORD.match(words):
-        return WH_QUESTION if typed.endswith("?") else f"{WH_QUESTION} sd"
-    return OTHER_QUESTION if typed.endswith("?") or _AUXILIARY.match(words) else ""
+        return _WH_QUESTION if typed.endswith("?") else f"{_WH_QUESTION} sd"
+    return _OTHER_QUESTION if typed.endswith("?") or _AUXILIARY.match(words) else ""
 
 
 def with_our_boundaries(rows: Iterable[Row]) -> list[Row]:
@@ -82,11 +86,7 @@ def after_prompts(name: str, replies: list[tuple[str, Turn]]) -> list[Conversati
     rng = random.Random(0)
     composer = Composer(read_script("train"), rng)
     exchanges = [composer.prompt(kind) + turn for kind, turn in replies if turn]
-    return chained(name, exchanges)
-
-
-def chained(name: str, exchanges: list[Turn]) -> list[Conversation]:
-    """Join unrelated exchanges into calls, which train faster than many short ones."""
+    # Unrelated exchanges are joined into calls, which train faster than many short ones.
     shuffled = random.Random(0).sample(exchanges, len(exchanges))
     return [
         Conversation(
@@ -98,4 +98,8 @@ def chained(name: str, exchanges: list[Turn]) -> list[Conversation]:
 
 def caller(typed: str, acts: str, answer: str) -> Turn:
     """Give a caller's typed turn. Each sentence is a question, or else one of `acts`."""
-    return [row(CALLER, text, question_acts(text) or acts, answer) for text in clauses(typed)]
+
+    def allowed(text: str) -> str:
+        return _question_acts(text) or (f"ad {acts}" if _COMMAND.match(bare(text)) else acts)
+
+    return [row(CALLER, text, allowed(text), answer) for text in clauses(typed)]

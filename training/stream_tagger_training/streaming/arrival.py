@@ -44,23 +44,35 @@ def with_echo(finals: list[Event], rng: np.random.Generator) -> list[Event]:
     return heard
 
 
-def with_pauses(finals: list[Event], rate: float, rng: np.random.Generator) -> list[Event]:
-    """End events early, at about `rate` a word.
+def with_pauses(
+    finals: list[Event], share: float, fillers: set[int], rng: np.random.Generator
+) -> list[Event]:
+    """Cut a share of the finals in two, each at any word with the same chance.
 
-    The model cannot tell a final that stops early from an interim, so this teaches both.
+    The model cannot tell a final that stops early from an interim, so this teaches both. No part
+    is only `fillers`, which would teach that "um" is whatever followed it.
     """
     events: list[Event] = []
-    for final in finals:
-        events.append([])
-        # Every turn is heard after its first word, and most turns are short.
-        until_pause = 1 if rng.random() < rate else rng.geometric(rate)
-        for piece in final:
-            while until_pause < len(piece.tokens):
-                if until_pause:
-                    events[-1].append(piece._replace(tokens=piece.tokens[:until_pause], cut=True))
-                events.append([])
-                piece = piece._replace(tokens=piece.tokens[until_pause:])
-                until_pause = 1 + rng.geometric(rate)
-            events[-1].append(piece)
-            until_pause -= len(piece.tokens)
+    for final, chance in zip(finals, rng.random(len(finals)), strict=True):
+        tokens = [token for piece in final for token in piece.tokens] if chance < share else []
+        first = next((place for place, token in enumerate(tokens) if token not in fillers), None)
+        if first is None or first + 1 >= len(tokens):
+            events.append(final)
+        else:
+            events += _cut(final, int(rng.integers(first + 1, len(tokens))))
     return events
+
+
+def _cut(final: Event, words: int) -> tuple[Event, Event]:
+    place = 0
+    while words >= len(final[place].tokens):
+        words -= len(final[place].tokens)
+        place += 1
+    if not words:
+        return final[:place], final[place:]
+    piece = final[place]
+    said, rest = piece.tokens[:words], piece.tokens[words:]
+    return (
+        [*final[:place], piece._replace(tokens=said, cut=True)],
+        [piece._replace(tokens=rest), *final[place + 1 :]],
+    )

@@ -53,7 +53,7 @@ class Words(NamedTuple):
     forwards: Tensor
     """The first layer's states that have seen no later word."""
     ending_logits: Tensor
-    """Whether the act could end with this word, from the last layer's forward states."""
+    """Whether the turn could end with this word, from the last layer's forward states."""
     boundary_logits: Tensor
 
 
@@ -119,7 +119,8 @@ class StreamingNetwork(nn.Module):
             layers.append(states)
         boundary_logits = self.boundary(self.boundary_hidden(states).relu())[:, 0]
         forwards = layers[0].chunk(2, -1)[0]
-        ending_logits = self.ending(self.ending_hidden(states.chunk(2, -1)[0]).relu())[:, 0]
+        endings = self.ending_hidden(self._dropout(states.chunk(2, -1)[0])).relu()
+        ending_logits = self.ending(endings)[:, 0]
         return Words(states, forwards, ending_logits, boundary_logits)
 
     def found_acts(self, batch: Batch, words: Words) -> Tensor:
@@ -143,7 +144,7 @@ class StreamingNetwork(nn.Module):
         decision_logits = None
         if self.decision_head:
             # Every word teaches the endings, but only an event's last word teaches this head.
-            endings = words.ending_logits[first + lengths - 1, None]
+            endings = words.ending_logits[first + lengths - 1, None].detach()
             decision_logits = self.decision_head(hidden) + endings * self.ending_weights
         return Acts(logits, self.next_head(hidden), decision_logits)
 

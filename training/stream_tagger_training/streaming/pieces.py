@@ -66,7 +66,7 @@ class CallEncoder:
                 for number, (row, cue) in enumerate(zip(whole, self._cues(whole), strict=True))
             ]
             rows = utterances if len(whole) == len(call.rows) else self._as_spoken(call, utterances)
-            encoded.append(Call(utterances, rows, any(row.answer for row in whole[:2])))
+            encoded.append(Call(utterances, rows, any(row.answer for row in whole)))
             first += len(whole)
         return encoded
 

@@ -21,6 +21,7 @@ from stream_tagger_training.streaming.noise import Flags, Ints, Noise, repunctua
 from stream_tagger_training.streaming.pieces import Call, Floats, Piece
 
 _WINDOW_PIECES = 56
+_FILLERS = ("uh", "um", "hm", "oh", "ah", "")
 
 
 class _Line(NamedTuple):
@@ -90,6 +91,9 @@ class WindowMaker:
     def __init__(self, settings: Streaming, vocabulary: Vocabulary, calls: list[Call]) -> None:
         self._settings = settings
         self._no_words = vocabulary.index(NO_WORDS)
+        self._fillers = {
+            token for mark in MARKS for token in vocabulary.encode(f"{mark} ".join(_FILLERS))
+        }
         tokens = np.array([token for call in calls for row in call.rows for token in row.tokens])
         self._noise = Noise(vocabulary, tokens // len(MARKS))
 
@@ -137,8 +141,9 @@ class WindowMaker:
         finals = in_order_of_arrival(pieces, one_of(line.joining), rng)
         if not punctuated and rng.random() < line.echo:
             finals = with_echo(finals, rng)
-        # One rate for all windows, or `complete` would guess it from the earlier events.
-        window = window_of(with_pauses(finals, self._settings.pause_rate, rng), punctuated, split=True)
+        # One share for all windows, or `complete` would guess it from the earlier events.
+        finals = with_pauses(finals, self._settings.cut_share, self._fillers, rng)
+        window = window_of(finals, punctuated, split=True)
         if rng.random() < 0.08:
             window.turn[window.turn > turns.OPENS] = turns.UNNAMED
         error_rate = one_of(line.punctuated_error_rate if punctuated else line.bare_error_rate)
