@@ -24,7 +24,7 @@ from stream_tagger import Tagger
 from stream_tagger.bundle import DEFAULT_MODEL
 
 FRAMEWORKS = {"pipecat": "pipecat-ai", "livekit": "livekit-agents"}
-WORD_COUNTS = (2, 3)
+WORD_COUNTS = (1, 2, 3)
 ERRORS = {
     "listening": "stopped for listening",
     "interruption": "missed interruptions",
