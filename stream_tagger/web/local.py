@@ -7,11 +7,9 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 
-import msgspec
-
 from stream_tagger.errors import BadInputError
 from stream_tagger.events import Utterance
-from stream_tagger.formats import EVENTS, Format, Message
+from stream_tagger.formats import Message
 from stream_tagger.formats.recognised import Held, VendorMessage
 from stream_tagger.kafka.replies import Refusal, Reply
 from stream_tagger.tagger import Tagger
@@ -22,25 +20,16 @@ _BATCH_BYTES = 100_000
 _log = logging.getLogger(__name__)
 
 
-class _Numbered(VendorMessage, gc=False):
-    """A recogniser's message, or with None the words that its format holds, with a `meta`."""
+class _Numbered(VendorMessage, gc=False, kw_only=True):
+    """A recogniser's message whose events get a number as their `meta`."""
 
-    message: VendorMessage | None
-    format: Format
+    message: VendorMessage
     number: int
 
     def utterances(self, held: Held, leg: str | None) -> Iterator[Utterance]:
-        message = self.message
-        for event in (
-            self.format.release(held) if message is None else message.utterances(held, leg)
-        ):
+        for event in self.message.utterances(held, leg):
             event.meta = self.number
             yield event
-
-
-class _Open(msgspec.Struct, gc=False):
-    last_seen: float
-    recogniser: Format | None = None
 
 
 class LocalBackend:
@@ -50,13 +39,14 @@ class LocalBackend:
         self._max_conversations = max_conversations
         self._loop = asyncio.get_running_loop()
         self._id_prefix = secrets.token_hex(4) + "-"  # the tagger counts from 1 at every start
-        self._open: OrderedDict[str, _Open] = OrderedDict()
+        self._open: OrderedDict[str, float] = OrderedDict()
+        """When each open conversation was last heard."""
         self._batch: list[tuple[Message, str, str | None]] = []
         self._bytes = 0
         self._replies: list[asyncio.Future[Reply]] = []
         self._metas: list[object] = []
-        self._numbers: list[int] = []
-        """For each message of the batch, the reply that it belongs to."""
+        self._ends: dict[str, list[int]] = {}
+        """The numbers of the batch's messages that end each conversation."""
 
     async def submit(self, submission: Submission) -> asyncio.Future[Reply]:
         message, conversation = submission.message, submission.conversation_id
@@ -68,26 +58,20 @@ class LocalBackend:
                 "(--max-conversations): end some",
                 "busy",
             )
-        known = known or _Open(0)
-        if not ends:
-            known.last_seen = time.monotonic()
-            self._open[conversation] = known
 
         # A label does not say which message it came from, so `meta` carries that.
         number = len(self._replies)
         if isinstance(message, Utterance):
-            if ends and known.recogniser:
-                self._batch.append((_Numbered(None, known.recogniser, number), conversation, None))
-                self._numbers.append(number)
             self._metas.append(message.meta)
             message.meta = number
         else:
-            if submission.format.release is not EVENTS.release:
-                known.recogniser = submission.format
             self._metas.append(None)
-            message = _Numbered(message, submission.format, number)
+            message = _Numbered(message=message, number=number)
         self._batch.append((message, conversation, submission.speaker))
-        self._numbers.append(number)
+        if ends:
+            self._ends.setdefault(conversation, []).append(number)
+        else:
+            self._open[conversation] = time.monotonic()
 
         reply: asyncio.Future[Reply] = self._loop.create_future()
         self._replies.append(reply)
@@ -100,22 +84,30 @@ class LocalBackend:
 
     def _has_room(self) -> bool:
         expired = time.monotonic() - self._idle_seconds
-        while self._open and next(iter(self._open.values())).last_seen < expired:
+        while self._open and next(iter(self._open.values())) < expired:
             self._open.popitem(last=False)
         return len(self._open) < self._max_conversations
 
     def _label_batch(self) -> None:
-        batch, numbers, metas, futures = self._batch, self._numbers, self._metas, self._replies
-        self._batch, self._numbers, self._metas, self._replies, self._bytes = [], [], [], [], 0
+        batch, ends, metas, futures = self._batch, self._ends, self._metas, self._replies
+        self._batch, self._ends, self._metas, self._replies, self._bytes = [], {}, [], [], 0
         replies = [Reply() for _ in futures]
 
         def refuse(index: int, error: BadInputError) -> None:
-            replies[numbers[index]].refusal = Refusal(str(error), error.kind)
+            replies[index].refusal = Refusal(str(error), error.kind)
 
         try:
+            latest = -1
             for label in self._tagger.process(batch, refuse):
-                replies[label.meta].labels.append(label)
-                label.id, label.meta = self._id_prefix + label.id, metas[label.meta]
+                number = label.meta
+                if number is None:  # held words, released by an end or by the idle timeout
+                    later_ends = (n for n in ends.get(label.conversation_id, ()) if n > latest)
+                    if (number := next(later_ends, None)) is None:
+                        continue
+                else:
+                    latest, label.meta = number, metas[number]
+                label.id = self._id_prefix + label.id
+                replies[number].labels.append(label)
         except Exception as error:  # every event still gets a reply
             _log.error("labelling failed", exc_info=error)
             failure = Refusal(f"labelling failed ({type(error).__name__})", "internal")

@@ -10,6 +10,7 @@ import pytest
 
 from tests.conftest import run
 from tests.harness.processes import wait_for
+from tests.messages import deepgram
 from tests.web.conftest import Gateway
 
 EVENT = {"text": "my card number is zebra"}
@@ -101,6 +102,15 @@ def test_open_conversations_are_limited_and_expire(tmp_path):
         kinds = [reply and reply.get("kind", "label") for reply in replies]
         assert kinds == ["label", "label", "busy", "label", None, "label"]
         wait_for(lambda: gateway.post(EVENT | {"conversation_id": "d"})[0] == 200, "expiry")
+
+
+def test_held_words_of_an_idle_conversation_reach_no_other_client(tmp_path):
+    with Gateway(tmp_path, "--idle-seconds", 1) as gateway:
+        gateway.post(
+            deepgram("thank you", speech_final=False), "?format=deepgram&conversation_id=a"
+        )
+        time.sleep(1.2)
+        assert [label["text"] for label in gateway.post(EVENT)[1]] == [EVENT["text"]]
 
 
 def test_a_socket_message_past_the_limit_closes_the_socket_with_its_code(gateway):
