@@ -1,12 +1,12 @@
 """The decisions that a dialogue manager needs: their columns, and how acts stand in for them."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Literal
 
 from stream_tagger.groups import HEDGES
 from stream_tagger.labels import Answer, Segment
 
-ANSWERS: Final = (None, "yes", "no", "unsure")
+ANSWERS: tuple[Literal["yes", "no", "unsure"] | None, ...] = (None, "yes", "no", "unsure")
 COLUMNS = (*ANSWERS, "interrupts", "complete", "waiting")
 """A bundle's `decisions` output. `waiting` says that a hold in the turn is not yet over."""
 

@@ -146,7 +146,8 @@ class Model:
             self._follow_together([runs[m] for m in members], [kinds[m] for m in members], outputs)
 
     def _follow_together(self, runs: list[Run], kinds: list[list[int]], outputs: Outputs) -> None:
-        vectors, order, all_kinds, row = [], [], [], outputs.rows
+        all_kinds: list[int] = []
+        vectors, order, row = [], [], outputs.rows
         for run, of_run in zip(runs, kinds, strict=True):
             order.append(range(len(all_kinds), len(all_kinds) + len(of_run)))
             all_kinds += of_run

@@ -14,7 +14,7 @@ from stream_tagger.engine import Engine, Entry
 from stream_tagger.errors import BadInputError
 from stream_tagger.events import Utterance
 from stream_tagger.formats import EVENTS, Message, load_format
-from stream_tagger.intake import conversation_of, end, take_in
+from stream_tagger.intake import conversation_of, end, repeats_the_end, take_in
 from stream_tagger.labels import Label
 from stream_tagger.state import State
 
@@ -22,7 +22,10 @@ DEFAULT_CONVERSATION = "default"
 DEFAULT_IDLE_SECONDS = 1800.0
 _ENTRIES_A_BATCH = 2048
 
+_REMEMBERED_ENDINGS = 10_000
+
 EventLike = Utterance | Mapping[str, Any] | str
+Incoming = tuple[Message, str, str | None]
 
 
 class Tagger:
@@ -31,6 +34,8 @@ class Tagger:
     `model` is a bundled model's name or a bundle folder. With `split=False` each event is one
     act. `format` names what `tag_message` reads. A conversation that is idle for `idle_seconds`,
     as `clock` tells them, is forgotten.
+
+    Raises `BundleError` if the model is missing or damaged.
     """
 
     def __init__(
@@ -47,6 +52,7 @@ class Tagger:
         self._idle_ms = idle_seconds * 1000
         self._clock = clock
         self._states: OrderedDict[str, State] = OrderedDict()
+        self._ended: OrderedDict[str, State] = OrderedDict()
         self._records = 0
         self._lock = threading.Lock()
 
@@ -69,12 +75,16 @@ class Tagger:
         """Label one event, given as text with any fields of `Utterance`, or whole.
 
         Gives None for an event that is empty, a repeat, context only, or only ends the call.
+        Raises `BadInputError`, and changes nothing, for an event that is malformed or too large.
         """
         labels = self.process([(checked_event(event, fields), DEFAULT_CONVERSATION, None)])
         return labels[-1] if labels else None
 
     def tag_many(self, events: Iterable[EventLike]) -> list[Label]:
-        """Label events of any conversations, in order. If one is refused, none is applied."""
+        """Label events of any conversations, in order.
+
+        Raises `BadInputError` if one is refused, and then none is applied.
+        """
         return self.process([(checked_event(e, {}), DEFAULT_CONVERSATION, None) for e in events])
 
     def tag_message(
@@ -83,7 +93,11 @@ class Tagger:
         conversation_id: str = DEFAULT_CONVERSATION,
         speaker: str | None = None,
     ) -> list[Label]:
-        """Label one message just as the recogniser named by `format` sent it."""
+        """Label one message just as the recogniser named by `format` sent it.
+
+        `conversation_id` and `speaker` are used where the message names none. Raises
+        `BadInputError` for a message that the format cannot read.
+        """
         if isinstance(message, Mapping):
             message = msgspec.json.encode(message)
         payload = message.encode(errors="surrogatepass") if isinstance(message, str) else message
@@ -98,7 +112,7 @@ class Tagger:
 
     def process(
         self,
-        messages: Iterable[tuple[Message, str, str | None]],
+        messages: Iterable[Incoming],
         refused: Callable[[int, BadInputError], None] | None = None,
     ) -> list[Label]:
         """Label decoded messages, each with the conversation and speaker to assume for it.
@@ -132,6 +146,11 @@ class Tagger:
     ) -> None:
         state = self._states.get(conversation)
         if state is None:
+            ended = self._ended.get(conversation)
+            if ended and repeats_the_end(message, ended, speaker):
+                self._engine.counts["repeat"] += 1
+                return
+            self._ended.pop(conversation, None)
             state = self._states[conversation] = State()
         self._states.move_to_end(conversation)
         state.last_seen = now
@@ -139,6 +158,10 @@ class Tagger:
         take_in(entries, message, self._format, state, conversation, str(self._records), speaker)
         if state.ended:
             del self._states[conversation]
+            if state.ending:
+                self._ended[conversation] = state.remnant()
+            if len(self._ended) > _REMEMBERED_ENDINGS:
+                self._ended.popitem(last=False)
 
     def _forget_idle(self, entries: list[Entry], now: int) -> None:
         while self._states:

@@ -88,6 +88,11 @@ def test_ending_frees_the_state(tagger):
     assert tagger.conversations == []
 
 
+def test_a_repeated_final_that_ends_its_call_counts_once(tagger):
+    last = {"text": "bye", "utterance_id": 7, "end_of_conversation": True}
+    assert len(tagger.tag_many(["hello", last, last])) == 2 and tagger.conversations == []
+
+
 def test_idle_conversations_are_forgotten():
     now = 0
     tagger = Tagger(idle_seconds=10, clock=lambda: now)

@@ -12,7 +12,7 @@ from stream_tagger.cli.writers import printable, spreadsheet_safe
 from stream_tagger.events import Utterance
 from stream_tagger.labels import Label
 from stream_tagger.review import Candidate, Shortlist
-from stream_tagger.tagger import Tagger
+from stream_tagger.tagger import Incoming, Tagger
 
 _COLUMNS = ("conversation_id", "speaker", "text", "act", "model said", "confidence", "times said")
 _BATCH_MESSAGES = 2048
@@ -72,7 +72,8 @@ def review(
 
 def _labels(source: InputFile, tagger: Tagger, speaker: str | None) -> Iterator[Label]:
     """Give saved labels as they are, and label all else, the bot's own turns too."""
-    lines, batch = [], []
+    lines: list[int] = []
+    batch: list[Incoming] = []
 
     def labelled() -> list[Label]:
         labels = tagger.process(batch, lambda index, error: source.refuse(lines[index], error))
@@ -80,7 +81,7 @@ def _labels(source: InputFile, tagger: Tagger, speaker: str | None) -> Iterator[
         batch.clear()
         return labels
 
-    for line, (message, payload) in source.messages(before_waiting=lambda: None):
+    for line, (message, payload) in source.messages():
         if isinstance(message, Utterance):
             if saved := b'"segments"' in payload and _saved_label(payload):
                 yield from (*labelled(), saved)

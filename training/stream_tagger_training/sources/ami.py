@@ -32,7 +32,7 @@ _SHORT_WORDS = 4
 
 
 def read(archive: ZipFile) -> list[Conversation]:
-    timed = defaultdict(list)
+    timed: defaultdict[str, list[tuple[float, Row]]] = defaultdict(list)
     for name in members(archive, "dialogueActs/*.dialog-act.xml"):
         meeting, speaker = PurePosixPath(name).name.split(".")[:2]
         words = name.replace("dialogueActs/", "words/").replace("dialog-act", "words")

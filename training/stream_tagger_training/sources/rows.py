@@ -25,7 +25,8 @@ _CLAUSE_END = re.compile(
     re.IGNORECASE,
 )
 _OPENER = re.compile(
-    r"((oh|well|uh|um),? )?((?P<nod>yeah|yes|yep|okay|uhhuh|mm-hmm|right(?! now| here))[,.]? )+(?=\w+ \w+ \w)"
+    r"((oh|well|uh|um),? )?"
+    r"((?P<nod>yeah|yes|yep|okay|uhhuh|mm-hmm|right(?! now| here))[,.]? )+(?=\w+ \w+ \w)"
     r"|(no[,.]? )+(?=(i|it|we|you|but|that|they)\b\S* \w+ \w)",
     re.IGNORECASE,
 )
@@ -82,7 +83,7 @@ def _with_fillers_joined(rows: Iterable[Row]) -> list[Row]:
 
 
 def after_prompts(name: str, replies: list[tuple[str, Turn]]) -> list[Conversation]:
-    """Make calls of callers' turns that have no context, each after a written prompt of its kind."""
+    """Make calls of turns that have no context, each after a written prompt of its kind."""
     rng = random.Random(0)
     composer = Composer(read_script("train"), rng)
     exchanges = [composer.prompt(kind) + turn for kind, turn in replies if turn]

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from stream_tagger.decisions import ANSWERS
+from stream_tagger.decisions import ANSWERS, COLUMNS
 from stream_tagger_training.calibration import fit_temperature
 from stream_tagger_training.decisions import UNKNOWN
 from stream_tagger_training.streaming.network import Batch, StreamingNetwork
@@ -13,6 +13,8 @@ from stream_tagger_training.streaming.pieces import LABELLED, Call
 from stream_tagger_training.streaming.windows import WindowMaker, reference_window
 
 _WINDOWS_A_BATCH = 16
+_CONTEXT_IN_COMPLETE = 0.3
+"""The head's correction to the words' own ending logit overfits, so only a part of it is kept."""
 
 
 class DevSet:
@@ -61,6 +63,8 @@ class DevSet:
         ]
         network.temperatures.copy_(torch.tensor(fitted))
         if network.decision_head and self._service:
+            for weights in network.decision_head.parameters():
+                weights[COLUMNS.index("complete")] *= _CONTEXT_IN_COMPLETE
             answer, *flags = (_temperature(*pair) for pair in self._decisions(network))
             scales = torch.tensor([answer] * len(ANSWERS) + flags).to(network.temperatures)
             network.decision_head.weight /= scales[:, None]

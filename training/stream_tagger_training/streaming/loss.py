@@ -20,7 +20,7 @@ from stream_tagger_training.streaming.network import (
 
 _BOUNDARY_WEIGHT = 3.0
 _NEXT_WEIGHT = 0.3
-_ENDING_WEIGHT = 1.5
+_ENDING_WEIGHT = 2.5
 _COMPLETE = Decisions._fields.index("complete")
 
 
@@ -106,12 +106,14 @@ class Loss:
 def _endings(batch: Batch, words: Words) -> Tensor:
     """Tell each finished event from its prefixes, all of which together weigh as much as it does.
 
-    A prefix that ends with an act might have been the whole turn, so it is left out.
+    A prefix that ends with an act might have been the whole turn, so it is left out. So is an
+    event that only goes on with an act, because it does not start as turns do.
     """
     events = batch.opens_event.cumsum(0) - 1
     is_inside = ~batch.opens_act.roll(-1)
     is_end = batch.opens_event.roll(-1) & (batch.decisions[:, _COMPLETE] == 1)
     weights = is_end + is_inside / events.bincount(is_inside.float()).clamp(min=1)[events]
+    weights = weights * (batch.utterance != batch.utterance.roll(1))[batch.opens_event][events]
     losses = functional.binary_cross_entropy_with_logits(
         words.ending_logits, is_end.float(), weights, reduction="sum"
     )

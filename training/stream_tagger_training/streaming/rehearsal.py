@@ -1,4 +1,4 @@
-"""The calls that a correction trains on: the table's turns in many contexts, and unlabelled calls."""
+"""What a correction trains on: the table's turns in many contexts, and unlabelled calls."""
 
 import random
 from collections import defaultdict
@@ -10,8 +10,8 @@ from stream_tagger_training.corpora.corpus import NO_ANSWER, Conversation, Corpu
 from stream_tagger_training.service_calls.composer import Composer
 from stream_tagger_training.service_calls.script import AGENT, CALLER, Turn, read_script
 
-_YES_NO = ("offer", "confirm", "fact")
-_ANY = (*_YES_NO, "inform", "inform", "value", "open", "request", "more")
+_YES_NO: tuple[str, ...] = ("offer", "confirm", "fact")
+_ANY: tuple[str, ...] = (*_YES_NO, "inform", "inform", "value", "open", "request", "more")
 # The kinds of written prompt that resemble a turn, by its act or else its group.
 _PROMPTS_LIKE = {
     **dict.fromkeys(("qw", "qo"), ("value", "open")),
@@ -62,7 +62,7 @@ class Rehearsal:
     def _rehearsed(self, call: list[Row], rng: random.Random) -> list[Row]:
         """Take the labels off a written call. Where it says what the table corrects, correct it."""
         rows: list[Row] = []
-        prompts: tuple[str, ...] = _ANY
+        prompts = _ANY
         for speaker, found in groupby(call, lambda row: row.speaker):
             turn = list(found)
             alike = [x for x in self._by_words.get(_words(turn), ()) if prompts[0] in x.prompts]

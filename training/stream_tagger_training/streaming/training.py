@@ -45,6 +45,7 @@ def train(settings: Streaming, corpus: Corpus, corpora: Path, seed: int, run: Pa
         run=run,
     )
     dev.calibrate(network)
+    network.temperatures *= settings.caution
     biases = [settings.question_bias * (tag.group == "question") for tag in corpus.tags]
     network.offsets[1] = torch.tensor(biases)
     return finished(network, vocabulary)

@@ -22,7 +22,7 @@ class BorrowedVectors(nn.Module):
 
     def forward(self, words: Tensor) -> Tensor:
         self._borrowed = self._borrowed.to(words.device)
-        distinct, places = words.unique(return_inverse=True)
+        distinct, places = torch.unique(words, return_inverse=True)
         has_own = distinct < len(self.own)
         if self.training:
             # Words are in order of frequency. Rarer ones lose their own vector more often.
