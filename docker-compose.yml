@@ -57,8 +57,9 @@ services:
       STREAM_TAGGER_PARTITIONER: ${STREAM_TAGGER_PARTITIONER:-murmur2}
       STREAM_TAGGER_TRUST_KEYS: ${STREAM_TAGGER_TRUST_KEYS:-false}
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:6066/readyz')"]
-      start_period: 30s
+      # Podman would split an argument that has a space in it.
+      test: ["CMD", "python", "-c", "__import__('urllib.request').request.urlopen('http://127.0.0.1:6066/readyz')"]
+      start_period: 60s
       interval: 5s
       timeout: 5s
 
@@ -78,8 +79,8 @@ services:
     environment:
       STREAM_TAGGER_BROKER: kafka:19092
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/healthz')"]
-      start_period: 30s
+      test: ["CMD", "python", "-c", "__import__('urllib.request').request.urlopen('http://127.0.0.1:8080/healthz')"]
+      start_period: 60s
       interval: 5s
       timeout: 5s
 

@@ -111,8 +111,8 @@ class Load:
     def _publish(self):
         while self._publishing:
             with self._gate:
-                self.burst(self._rate // 20)
-            time.sleep(0.05)
+                self.burst(self._rate // 10)
+            time.sleep(0.1)
 
     def _read(self):
         while self._reading:

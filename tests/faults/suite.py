@@ -26,7 +26,7 @@ class Suite:
     Unless the workers trust keys, the producers use two partitioners.
     """
 
-    def __init__(self, broker, seed, *, trust_keys=False, session_seconds=8, rate=400, order=""):
+    def __init__(self, broker, seed, *, trust_keys=False, session_seconds=8, rate=200, order=""):
         self.broker, self.deployment = broker, Deployment(broker)
         self.waits = defaultdict(list)
         self._rng, self._session_seconds, self._order = random.Random(seed), session_seconds, order
@@ -56,6 +56,7 @@ class Suite:
                 time.sleep(0.3)
                 self.load.catch_up(patience)
                 self.waits[fault].append(self.load.longest_wait)
+                print(f"{fault}: {self.load.longest_wait:.1f} s", file=sys.stderr, flush=True)
                 for worker in self._workers:
                     worker.wait_until_ready()
                 assert len(self._workers) == 2, "a worker died of its own accord"

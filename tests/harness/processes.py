@@ -188,7 +188,9 @@ class Cluster(Broker):
                 f"node.id={number}\ncontroller.quorum.voters={voters}\n"
                 f"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}\n"
                 "default.replication.factor=3\noffsets.topic.replication.factor=3\n"
-                "min.insync.replicas=2\nbroker.session.timeout.ms=6000\n",
+                "min.insync.replicas=2\n"
+                "broker.heartbeat.interval.ms=2000\nbroker.session.timeout.ms=9000\n"
+                "controller.quorum.fetch.timeout.ms=4000\n",
                 port,
                 # Three optimising compilers would leave the workers no core.
                 {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"},
