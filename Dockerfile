@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE} AS build
 # For Amazon MSK's IAM login: --build-arg EXTRAS=[msk]
 ARG EXTRAS=""
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md NOTICE ./
 COPY stream_tagger stream_tagger
 COPY training training
 COPY export export

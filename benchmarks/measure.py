@@ -14,11 +14,11 @@ from benchmarks.contenders import Contender
 from benchmarks.cores import keep_off_contender_core, on_contender_core
 from benchmarks.peers import PARTITIONS, Job, Tuning
 from benchmarks.traffic import Event
+from harness.processes import Broker, Deployment, Process
 from stream_tagger.bundle import DEFAULT_MODEL
 from stream_tagger.engine import Engine, Entry
 from stream_tagger.events import Utterance
 from stream_tagger.state import State
-from tests.harness.processes import Broker, Deployment, Process
 
 _ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 # Kafka's usual cleaner, and old topics deleted before the kernel writes them out.

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import prepared
-from tests.harness.processes import Broker, Deployment, Worker, wait_for
-from tests.harness.traffic import Publisher, calls
+from harness.processes import Broker, Deployment, Worker, wait_for
+from harness.traffic import Publisher, calls
 
 LIVE = 100_000
 SOAK_CALLS = 1_000_000

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from harness.layouts import LAYOUTS
+from harness.messages import BUILDERS
 from stream_tagger.cli.input_file import InputFile
 from stream_tagger.formats import load_format
-from tests.files.layouts import LAYOUTS
-from tests.messages import BUILDERS
 
 TURNS = 20_000
 _RUNS = 5

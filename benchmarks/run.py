@@ -14,7 +14,7 @@ from benchmarks.cores import Stopwatch
 from benchmarks.measure import MeasurementError, prepared, start
 from benchmarks.peers import PARTITIONS, Tuning
 from benchmarks.traffic import Event
-from tests.harness.processes import Broker, Deployment, Process, wait_for
+from harness.processes import Broker, Deployment, Process, wait_for
 
 _START_SECONDS = 40
 _NO_DELAY = {"socket.nagle.disable": True}

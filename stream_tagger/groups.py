@@ -19,6 +19,9 @@ GROUPS = (
 PASSIVE_GROUPS = ("other", "backchannel", "fragment")
 """The speaker is only listening or making a noise."""
 
+NONCOMMITTAL_GROUPS = ("statement", "other", "fragment")
+"""Of our groups, text with no known word can only be in these."""
+
 HEDGES = ("maybe", "aap_am")
 """The acts, in the bundled tag sets, that neither accept nor refuse."""
 

@@ -1,17 +1,20 @@
 """From the model's probabilities to labels."""
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 
 from stream_tagger.bundle import Tag
-from stream_tagger.decisions import ANSWERS, SURE_OF_YES, answer_from_acts
+from stream_tagger.decisions import ANSWERS, COLUMNS, SURE_OF_YES, answer_from_acts
 from stream_tagger.events import Utterance
-from stream_tagger.groups import PASSIVE_GROUPS, urgency
+from stream_tagger.groups import GROUPS, NONCOMMITTAL_GROUPS, PASSIVE_GROUPS, urgency
 from stream_tagger.labels import Answer, Label, Next, Segment
 from stream_tagger.model import Floats, Outputs, Step
 from stream_tagger.state import State
 
 _PRECISION = 10_000.0
+_FLAG_COLUMNS = range(len(ANSWERS), len(COLUMNS))
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -21,6 +24,21 @@ class Entry(msgspec.Struct, gc=False):
     state: State
     conversation_id: str
     label_id: str
+
+
+class _Acts(msgspec.Struct, gc=False):
+    """Each list has an entry for each act, or is empty if the model cannot tell."""
+
+    tags: list[int]
+    next_groups: list[int]
+    answers: list[int]
+    confidence: list[float]
+    group_confidence: list[float]
+    next_confidence: list[float]
+    interrupts: Sequence[float] = ()
+    complete: Sequence[float] = ()
+    waiting: Sequence[float] = ()
+    answer_confidence: Sequence[float] = ()
 
 
 class Labeller:
@@ -34,33 +52,15 @@ class Labeller:
             waiting: {tag.act: urgency(tag.act, tag.group, waiting) for tag in tags}
             for waiting in (False, True)
         }
+        allowed = [tag.group in NONCOMMITTAL_GROUPS or tag.group not in GROUPS for tag in tags]
+        self._needs_no_evidence = np.array(allowed, np.float32) if any(allowed) else np.float32(1)
         self._active = [n for n, group in enumerate(self.groups) if group not in PASSIVE_GROUPS]
 
     def labels(
         self, entries: list[Entry], steps: list[Step], seqs: list[int], outputs: Outputs
     ) -> list[Label]:
         """Give a label for each entry that is not context only; the three lists are parallel."""
-        probabilities = _joined(outputs.probabilities)
-        # A small product for each act. One large one would wake BLAS threads, which then spin.
-        groups = probabilities @ self._in_group
-        rows = np.arange(outputs.rows)
-        best, coming = probabilities[:, 0].argmax(1), groups[:, 1].argmax(1)
-        columns = [
-            probabilities[rows, 0, best],
-            groups[rows, 0, self._group_of[best]],
-            groups[rows, 1, coming],
-        ]
-        if outputs.decisions:
-            decisions = _joined(outputs.decisions)
-            likeliest = decisions[:, : len(ANSWERS)].argmax(1)
-            columns += decisions[rows, likeliest], *decisions.T[len(ANSWERS) :]
-            answers = likeliest.tolist()
-        else:
-            columns.append(groups[:, 0, self._active].sum(1))
-        rounded = (np.rint(np.array(columns, np.float64) * _PRECISION) / _PRECISION).tolist()
-        confidence, group_confidence, next_confidence, *decided = rounded
-        tags, next_groups = [self._tags[tag] for tag in best.tolist()], coming.tolist()
-
+        acts = self._summarise(outputs, [s for s in steps if not s.reading.known_words])
         labels = []
         for entry, step, seq in zip(entries, steps, seqs, strict=True):
             event = entry.event
@@ -69,25 +69,22 @@ class Labeller:
             segments, last = [], step.row - 1
             for span in step.reading.spans:
                 last += 1
-                tag = tags[last]
-                segments.append(
-                    Segment(
-                        span, tag.act, tag.name, tag.group, confidence[last], group_confidence[last]
-                    )
-                )
-            if outputs.decisions:
-                value, sureness = ANSWERS[answers[last]], decided[0][last]
-                is_answer = value and (value != "yes" or sureness >= SURE_OF_YES)
-                answer = Answer(value, sureness) if value and is_answer else None
-                interrupts, complete = decided[1][last], decided[2][last]
-                waiting = decided[3][last] > 0.5
+                tag, confidence = self._tags[acts.tags[last]], acts.confidence[last]
+                of_group = acts.group_confidence[last]
+                segments.append(Segment(span, tag.act, tag.name, tag.group, confidence, of_group))
+            answer = complete = None
+            if acts.answers:
+                value, sureness = ANSWERS[acts.answers[last]], acts.answer_confidence[last]
+                if value and (value != "yes" or sureness >= SURE_OF_YES):
+                    answer = Answer(value, sureness)
+                interrupts: float | None = acts.interrupts[last]
+                complete = acts.complete[last]
             else:
-                answer, complete, waiting = answer_from_acts(segments), None, False
-                knows_listening = "backchannel" in self.groups
-                interrupts = max(decided[0][step.row : last + 1]) if knows_listening else None
+                answer = answer_from_acts(segments)
+                interrupts = max(acts.interrupts[step.row : last + 1], default=None)
             top = segments[0]
             if last > step.row:
-                rank = self._urgency[waiting]
+                rank = self._urgency[bool(acts.waiting) and acts.waiting[last] > 0.5]
                 for segment in segments:
                     if rank[segment.act] >= rank[top.act]:
                         top = segment
@@ -104,7 +101,7 @@ class Labeller:
                     confidence=top.confidence,
                     group_confidence=top.group_confidence,
                     segments=segments,
-                    next=Next(self.groups[next_groups[last]], next_confidence[last]),
+                    next=Next(self.groups[acts.next_groups[last]], acts.next_confidence[last]),
                     model=self._model_id,
                     # Text with no known word is no evidence of an answer.
                     answer=answer if step.reading.known_words else None,
@@ -119,6 +116,28 @@ class Labeller:
                 )
             )
         return labels
+
+    def _summarise(self, outputs: Outputs, unknown: list[Step]) -> _Acts:
+        """`unknown` are the events with no known word, whose acts the model cannot judge."""
+        probabilities = _joined(outputs.probabilities)
+        # A small product for each act. One large one would wake BLAS threads, which then spin.
+        groups = probabilities @ self._in_group
+        rows = np.arange(outputs.rows)
+        now, later = probabilities[:, 0], groups[:, 1]
+        for step in unknown:
+            now[step.row : step.row + len(step.reading.spans)] *= self._needs_no_evidence
+        best, coming = now.argmax(1), later.argmax(1)
+        chances = [now[rows, best], groups[:, 0][rows, self._group_of[best]], later[rows, coming]]
+        answers = []
+        if outputs.decisions:
+            decisions = _joined(outputs.decisions)
+            likeliest = decisions[:, : len(ANSWERS)].argmax(1)
+            answers = likeliest.tolist()
+            chances += *map(decisions.T.__getitem__, _FLAG_COLUMNS), decisions[rows, likeliest]
+        elif "backchannel" in self.groups:
+            chances.append(groups[:, 0, self._active].sum(1, dtype=np.float64))
+        rounded = np.rint(np.array(chances, np.float64) * _PRECISION) / _PRECISION
+        return _Acts(best.tolist(), coming.tolist(), answers, *rounded.tolist())
 
 
 def _joined(arrays: list[Floats]) -> Floats:

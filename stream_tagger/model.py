@@ -5,6 +5,7 @@
 """
 
 import os
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence, Sized
 from itertools import zip_longest
 
@@ -118,16 +119,15 @@ class Model:
             padded = _padded([tokens[member] for member in members], 0)
             inputs = {"tokens": padded, "split": self._split}
             found, first_tokens = self._words.run(["acts", "first_tokens"], inputs)
-            known = np.add.reduce(padded >= self._first_known_token).tolist()
             vectors, size, firsts = found.tobytes(), found.strides[0], [*first_tokens.tolist(), 0]
             start = 0
-            for member, known_words in zip(members, known, strict=True):
-                stop, text = firsts.index(0, start + 1), texts[member]
+            for member in members:
+                stop, text, ids = firsts.index(0, start + 1), texts[member], tokens[member]
                 readings[text] = Reading(
                     vectors[start * size : stop * size],
                     spans(text, pieces[member], firsts[start:stop]),
-                    len(tokens[member]),
-                    known_words,
+                    len(ids),
+                    len(ids) - bisect_left(sorted(ids), self._first_known_token),
                 )
                 start = stop
         return readings

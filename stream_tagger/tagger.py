@@ -25,7 +25,14 @@ _ENTRIES_A_BATCH = 2048
 _REMEMBERED_ENDINGS = 10_000
 
 EventLike = Utterance | Mapping[str, Any] | str
-Incoming = tuple[Message, str, str | None]
+
+
+class Incoming(msgspec.Struct, gc=False):
+    """A decoded message, with the conversation and speaker to assume if it names none."""
+
+    message: Message
+    conversation_id: str = DEFAULT_CONVERSATION
+    speaker: str | None = None
 
 
 class Tagger:
@@ -77,7 +84,7 @@ class Tagger:
         Gives None for an event that is empty, a repeat, context only, or only ends the call.
         Raises `BadInputError`, and changes nothing, for an event that is malformed or too large.
         """
-        labels = self.process([(checked_event(event, fields), DEFAULT_CONVERSATION, None)])
+        labels = self.process([Incoming(checked_event(event, fields))])
         return labels[-1] if labels else None
 
     def tag_many(self, events: Iterable[EventLike]) -> list[Label]:
@@ -85,7 +92,7 @@ class Tagger:
 
         Raises `BadInputError` if one is refused, and then none is applied.
         """
-        return self.process([(checked_event(e, {}), DEFAULT_CONVERSATION, None) for e in events])
+        return self.process([Incoming(checked_event(event, {})) for event in events])
 
     def tag_message(
         self,
@@ -101,7 +108,7 @@ class Tagger:
         if isinstance(message, Mapping):
             message = msgspec.json.encode(message)
         payload = message.encode(errors="surrogatepass") if isinstance(message, str) else message
-        return self.process([(self._format.decode(payload), conversation_id, speaker)])
+        return self.process([Incoming(self._format.decode(payload), conversation_id, speaker)])
 
     def end(self, *conversation_ids: str) -> list[Label]:
         """Free the conversations' states, and label any words that the format still held."""
@@ -115,7 +122,7 @@ class Tagger:
         messages: Iterable[Incoming],
         refused: Callable[[int, BadInputError], None] | None = None,
     ) -> list[Label]:
-        """Label decoded messages, each with the conversation and speaker to assume for it.
+        """Label decoded messages, in order.
 
         `refused` hears of a message that cannot be applied, by its index; without it, that raises.
         """
@@ -124,9 +131,9 @@ class Tagger:
         with self._lock:
             now = int(self._clock() * 1000)
             self._forget_idle(entries, now)
-            for index, (message, assumed, speaker) in enumerate(messages):
+            for index, incoming in enumerate(messages):
                 try:
-                    self._take(entries, message, conversation_of(message, assumed), speaker, now)
+                    self._take(entries, incoming, now)
                 except BadInputError as error:
                     if refused is None:
                         raise
@@ -136,14 +143,9 @@ class Tagger:
                     entries = []
             return labels + self._engine.label(entries)
 
-    def _take(
-        self,
-        entries: list[Entry],
-        message: Message,
-        conversation: str,
-        speaker: str | None,
-        now: int,
-    ) -> None:
+    def _take(self, entries: list[Entry], incoming: Incoming, now: int) -> None:
+        message, speaker = incoming.message, incoming.speaker
+        conversation = conversation_of(message, incoming.conversation_id)
         state = self._states.get(conversation)
         if state is None:
             ended = self._ended.get(conversation)

@@ -55,7 +55,10 @@ class _TokenIds(dict[str, int]):
         self._vocabulary = vocabulary
 
     def __missing__(self, chunk: str) -> int:
-        word, mark = normalise(chunk)
+        word, mark = chunk.rstrip(" "), ""
+        # Most words come just as the vocabulary has them, and normalising is slow.
+        if not (word.isalpha() and self._vocabulary.words[self._vocabulary.index(word)] == word):
+            word, mark = normalise(chunk)
         token_id = self._vocabulary.index(word) * len(MARKS) + MARKS.index(mark)
         if len(self) >= _CACHED_CHUNKS:
             self.clear()

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from stream_tagger import Tagger
-from tests.harness.processes import (
+from harness.processes import (
     CLEAN_ENVIRONMENT,
     COMMAND,
     KAFKA_LOCAL,
@@ -15,23 +14,37 @@ from tests.harness.processes import (
     Broker,
     Deployment,
 )
+from stream_tagger import Tagger
+
+RELEASE = "1d1c756"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 
 def unavailable(reason):
-    """CI has everything, so a gap there is a failure."""
+    """CI installs every tool, so a gap there is a failure."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
-    if not (folder / "data").is_dir():
-        unavailable(
+    if not folder.is_dir():
+        pytest.skip(
             "the real corpora and samples are not part of the project; see docs/development.md"
         )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    command = ["git", "archive", RELEASE, "stream_tagger"]
+    archive = subprocess.run(command, cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone's history does not reach commit {RELEASE}")
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     return folder
 
 

@@ -16,7 +16,7 @@ from benchmarks.latency import Load, Search, Trial, highest_rate
 from benchmarks.measure import MeasurementError
 from benchmarks.run import Traffic, encoded, running
 from benchmarks.traffic import calls
-from tests.harness.processes import ROOT
+from harness.processes import ROOT
 
 BY_NAME = {(contender.name, contender.hops): contender for contender in CONTENDERS}
 USAGE = Usage(wall_seconds=1, cpu_seconds=1, load_share=0.5, foreign_share=0)

@@ -4,15 +4,22 @@ import shutil
 import onnx
 import pytest
 
+from harness.processes import ROOT
 from stream_tagger import BundleError, Tagger
 from stream_tagger.bundle import BUNDLED, bundled_names
 from stream_tagger.state import State, decode_state, encode_state
+from tests.cases import answer_of, reply
 from tests.conftest import run
 
 
 @pytest.fixture
 def copy(tmp_path):
     return shutil.copytree(BUNDLED / "mrda", tmp_path / "model")
+
+
+@pytest.fixture
+def released_models(released):
+    return released / "stream_tagger" / "models"
 
 
 @pytest.mark.parametrize("name", bundled_names())
@@ -25,7 +32,7 @@ def test_a_bundled_model_is_small_and_passes_its_state_in_and_out(name):
 
 def test_models_states_corpus_and_licence():
     shown = run("models").out
-    assert shown.startswith("swda (default)") and "non-commercial" in shown and "ICSI" in shown
+    assert shown.startswith("calls (default)") and "non-commercial" in shown and "ICSI" in shown
 
 
 @pytest.mark.parametrize("file", ["words.onnx", "context.onnx", "vocabulary.json", "metadata.json"])
@@ -36,9 +43,35 @@ def test_a_damaged_bundle_is_refused_by_name(copy, file):
 
 
 def test_a_newer_bundle_is_refused(copy):
-    (copy / "metadata.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(BundleError, match="bundle format 2"):
+    (copy / "metadata.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(BundleError, match="bundle format 3"):
         Tagger(copy)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("edit", [lambda tags: tags[::-1], lambda tags: tags[1:]])
+def test_a_bundle_whose_tags_were_edited_is_refused(request, tmp_path, version, edit):
+    models = request.getfixturevalue("released_models") if version == 1 else BUNDLED
+    path = shutil.copytree(models / "mrda", tmp_path / "model") / "metadata.json"
+    metadata = json.loads(path.read_text())
+    path.write_text(json.dumps(metadata | {"tags": edit(metadata["tags"])}))
+    with pytest.raises(BundleError, match="`tags`"):
+        Tagger(path.parent)
+
+
+def test_a_version_1_bundle_keeps_its_id_and_derives_what_it_can(released_models):
+    tagger = Tagger(released_models / "swda")
+    assert tagger.model_id == "swda-1b6908f2"
+    yes, maybe, unknown = (reply(tagger, "Do you have a car?", t) for t in ("yes", "i guess", "हाँ"))
+    assert answer_of(yes) == "yes" and answer_of(maybe) != "yes" and unknown.answer is None
+    assert yes.interrupts > 0.5 and yes.complete is None
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_a_command_notes_a_non_commercial_model(name):
+    printed = run("tag", "-", "--model", name, stdin=b'{"text": "hello"}').err
+    assert printed.count("not for commercial use") == (name == "swda")
+    assert f"\n{name}\n" in (ROOT / "NOTICE").read_text()
 
 
 def test_an_unknown_model_lists_the_known_ones():

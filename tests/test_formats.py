@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.messages import BUILDERS, assemblyai, aws, deepgram, flux, google, whisper
 from stream_tagger import BadInputError, Tagger
 from stream_tagger.formats import FORMATS, RECOGNISERS, load_format
 from tests.conftest import run
-from tests.messages import BUILDERS, assemblyai, aws, deepgram, flux, google, whisper
 
 TAGGERS = {name: Tagger(format=name) for name in FORMATS}
 # Their finals cannot be told from a repeat, or are only pieces of an utterance.

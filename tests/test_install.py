@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.harness.processes import ROOT
-from tests.harness.traffic import Publisher, Reader
+from harness.processes import ROOT
+from harness.traffic import Publisher, Reader
 
 UV = sys.executable, "-m", "uv", "--quiet"
 

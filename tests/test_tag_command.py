@@ -8,9 +8,9 @@ import jsonschema
 import msgspec
 import pytest
 
+from harness.messages import deepgram, flux
+from harness.processes import COMMAND, ROOT
 from tests.conftest import run
-from tests.harness.processes import COMMAND, ROOT
-from tests.messages import deepgram, flux
 
 TURNS = [("Ann Lee", "Is it ready, then?"), ("Bo", "The thing is: it's late & wet.")]
 EVENTS = [{"speaker": speaker, "text": text} for speaker, text in TURNS]

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.traffic import calls, comparable
 from stream_tagger import GROUPS, BadInputError, Tagger, Utterance
 from stream_tagger.bundle import bundled_names
-from tests.harness.traffic import calls, comparable
 
 TAGGERS = {name: Tagger(name) for name in bundled_names()}
 

@@ -89,7 +89,7 @@ def _labels(source: InputFile, tagger: Tagger, speaker: str | None) -> Iterator[
             if message.context_only:
                 message.context_only, message.meta = False, _IS_CONTEXT
         lines.append(line)
-        batch.append((message, source.conversation, speaker))
+        batch.append(Incoming(message, source.conversation, speaker))
         if len(batch) >= _BATCH_MESSAGES:
             yield from labelled()
     yield from labelled() + tagger.end(*tagger.conversations)

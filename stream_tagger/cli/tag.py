@@ -6,8 +6,7 @@ import click
 from stream_tagger.cli import options
 from stream_tagger.cli.input_file import InputFile, transcript_file
 from stream_tagger.cli.writers import label_writer
-from stream_tagger.formats import Message
-from stream_tagger.tagger import Tagger
+from stream_tagger.tagger import Incoming, Tagger
 
 _BATCH_MESSAGES = 2048
 _BATCH_BYTES = 1_000_000
@@ -40,7 +39,7 @@ def tag(
     write = label_writer(output)
     gc.freeze()
     lines: list[int] = []
-    batch: list[tuple[Message, str, str | None]] = []
+    batch: list[Incoming] = []
     size = labelled = 0
 
     def flush() -> None:
@@ -55,7 +54,7 @@ def tag(
     try:
         for line, (message, payload) in source.messages(before_waiting=flush):
             lines.append(line)
-            batch.append((message, assumed, speaker))
+            batch.append(Incoming(message, assumed, speaker))
             size += len(payload)
             if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
                 flush()

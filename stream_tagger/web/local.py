@@ -9,10 +9,9 @@ from collections.abc import Iterator
 
 from stream_tagger.errors import BadInputError
 from stream_tagger.events import Utterance
-from stream_tagger.formats import Message
 from stream_tagger.formats.recognised import Held, VendorMessage
 from stream_tagger.kafka.replies import Refusal, Reply
-from stream_tagger.tagger import Tagger
+from stream_tagger.tagger import Incoming, Tagger
 from stream_tagger.web.backend import Submission, refused
 
 _BATCH_MESSAGES = 1024
@@ -41,7 +40,7 @@ class LocalBackend:
         self._id_prefix = secrets.token_hex(4) + "-"  # the tagger counts from 1 at every start
         self._open: OrderedDict[str, float] = OrderedDict()
         """When each open conversation was last heard."""
-        self._batch: list[tuple[Message, str, str | None]] = []
+        self._batch: list[Incoming] = []
         self._bytes = 0
         self._replies: list[asyncio.Future[Reply]] = []
         self._metas: list[object] = []
@@ -67,7 +66,7 @@ class LocalBackend:
         else:
             self._metas.append(None)
             message = _Numbered(message=message, number=number)
-        self._batch.append((message, conversation, submission.speaker))
+        self._batch.append(Incoming(message, conversation, submission.speaker))
         if ends:
             self._ends.setdefault(conversation, []).append(number)
         else:

@@ -13,8 +13,8 @@ import threading
 from collections import defaultdict
 from itertools import takewhile
 
+from harness.processes import Broker, Cluster
 from tests.faults.suite import FAULTS, Suite
-from tests.harness.processes import Broker, Cluster
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--faults", type=int, default=100, help="on one broker; six more follow")

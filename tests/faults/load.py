@@ -7,8 +7,8 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from harness.traffic import Publisher, Reader, comparable, turns
 from stream_tagger import Tagger
-from tests.harness.traffic import Publisher, Reader, comparable, turns
 
 _OPEN_CALLS = 200
 

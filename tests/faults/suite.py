@@ -7,9 +7,9 @@ import time
 from collections import defaultdict
 from functools import partial
 
+from harness.processes import Deployment, wait_for
 from tests.faults.load import Load
 from tests.faults.sabotaged_worker import STEPS
-from tests.harness.processes import Deployment, wait_for
 
 _COMMAND = (sys.executable, "-m", "tests.faults.sabotaged_worker")
 FAULTS = (

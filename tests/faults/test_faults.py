@@ -1,7 +1,7 @@
 import pytest
 
+from harness.processes import Broker, Cluster
 from tests.faults.suite import Suite
-from tests.harness.processes import Broker, Cluster
 
 
 @pytest.fixture(scope="module")

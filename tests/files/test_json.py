@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.messages import BUILDERS, deepgram
 from stream_tagger.errors import StreamTaggerError
 from stream_tagger.files import json_values, source
 from tests.files.reading import read, turns
-from tests.messages import BUILDERS, deepgram
 
 EVENTS = [{"text": f"line {n}", "meta": {"a": [{"b": "}"}, {}]}} for n in range(5)]
 

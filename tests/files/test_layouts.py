@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.layouts import LAYOUTS, WORD_LAYOUTS
 from stream_tagger.errors import StreamTaggerError
-from tests.files.layouts import LAYOUTS, WORD_LAYOUTS
 from tests.files.reading import read, turns
 
 CALL = [

@@ -3,8 +3,8 @@ from io import BytesIO
 
 import pytest
 
+from harness.layouts import LAYOUTS
 from stream_tagger.errors import StreamTaggerError
-from tests.files.layouts import LAYOUTS
 from tests.files.reading import read, turns
 from tests.files.test_layouts import CALL
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.messages import deepgram
 from stream_tagger import BadInputError, Tagger
 from stream_tagger.formats import EVENTS, FORMATS, RECOGNISERS, load_format
-from tests.messages import deepgram
 
 CODECS = {"json": msgspec.json, "msgpack": msgspec.msgpack}
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.messages import assemblyai, deepgram, elevenlabs, openai, soniox, speechmatics, twilio
 from stream_tagger.formats import load_format
 from tests.files.reading import read
 from tests.formats.recordings import FAILURES, RECORDINGS
-from tests.messages import assemblyai, deepgram, elevenlabs, openai, soniox, speechmatics, twilio
 
 
 def outcome_of(*messages):

@@ -6,14 +6,14 @@ import sys
 import psutil
 import pytest
 
+from harness.messages import deepgram
+from harness.processes import ROOT, Deployment, free_port
+from harness.traffic import Publisher, Reader
 from stream_tagger import BadInputError, Tagger
 from stream_tagger.client import Client
 from stream_tagger.connection import Topics
 from stream_tagger.errors import BrokerError
 from tests.conftest import run
-from tests.harness.processes import ROOT, Deployment, free_port
-from tests.harness.traffic import Publisher, Reader
-from tests.messages import deepgram
 
 
 def client_of(deployment, **options):

@@ -6,7 +6,7 @@ from zlib import crc32
 import pytest
 from confluent_kafka.admin import NewPartitions
 
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 
 @pytest.mark.parametrize("key", [None, "tenant-1", "by speaker"])

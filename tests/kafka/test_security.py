@@ -8,11 +8,11 @@ import pytest
 import trustme
 from confluent_kafka import admin
 
+from harness.processes import ROOT, Broker, Deployment, free_port, wait_for
+from harness.token_server import TokenServer
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 from stream_tagger.connection import Connection
 from tests.conftest import run
-from tests.harness.processes import ROOT, Broker, Deployment, free_port, wait_for
-from tests.harness.token_server import TokenServer
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 PASSWORD = "correct-horse"
 CALL = ROOT / "examples" / "call.jsonl"

@@ -7,11 +7,11 @@ import msgspec
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
+from harness.messages import deepgram
+from harness.processes import ROOT, wait_for
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 from stream_tagger_training.corpora import load_corpus
 from tests.conftest import run
-from tests.harness.processes import ROOT, wait_for
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
-from tests.messages import deepgram
 
 
 def test_swda_test_calls_get_the_labels_of_tag_across_a_restart(deployment, broker, shared):

@@ -4,10 +4,10 @@ import time
 
 import msgspec
 
+from harness.messages import deepgram
+from harness.processes import wait_for
+from harness.traffic import Publisher, Reader, by_conversation, calls, comparable, offline
 from stream_tagger import Tagger
-from tests.harness.processes import wait_for
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, comparable, offline
-from tests.messages import deepgram
 
 
 def changelog(deployment):

@@ -8,9 +8,9 @@ from confluent_kafka import Consumer
 from confluent_kafka.admin import NewPartitions
 from msgspec.structs import replace
 
+from harness.processes import wait_for
+from harness.traffic import Publisher
 from stream_tagger import Tagger
-from tests.harness.processes import wait_for
-from tests.harness.traffic import Publisher
 from tests.kafka.test_client import client_of, take
 
 LABEL = Tagger().tag("where is it")

@@ -7,9 +7,9 @@ import time
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions
 
+from harness.processes import Broker, Deployment, free_port, wait_for
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 from tests.conftest import run
-from tests.harness.processes import Broker, Deployment, free_port, wait_for
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 ROUTES = pytest.mark.parametrize("route", [(), ("--trust-keys",)], ids=["inbox", "direct"])
 

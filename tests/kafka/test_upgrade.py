@@ -1,16 +1,14 @@
 """Going on with the live calls of release 0.1, against that release's own worker."""
 
 import os
-import subprocess
 import sys
 import time
 
 import pytest
 
-from tests.harness.processes import ROOT, wait_for
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
+from harness.processes import wait_for
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
-RELEASE = "1d1c756"
 # It dies between storing its states and committing, which leaves the states ahead of the offsets.
 DYING = """
 import os, pathlib
@@ -25,17 +23,6 @@ async def dying(self):
 Checkpoint.commit_offsets = dying
 main()
 """
-
-
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    command = ["git", "archive", RELEASE, "stream_tagger"]
-    archive = subprocess.run(command, cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this clone's history does not reach commit {RELEASE}")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
 
 
 def decisions(calls_by_id):

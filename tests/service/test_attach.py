@@ -7,10 +7,10 @@ import urllib.request
 import faust
 import pytest
 
+from harness.processes import ROOT, Broker, Process, free_port, wait_for
+from harness.traffic import Publisher, Reader, by_conversation, offline
 from stream_tagger.errors import StreamTaggerError
 from stream_tagger.service import attach
-from tests.harness.processes import ROOT, Broker, Process, free_port, wait_for
-from tests.harness.traffic import Publisher, Reader, by_conversation, offline
 
 
 def test_the_example_reads_labels_and_keeps_its_own_table_across_a_restart(kafka_jars, tmp_path):

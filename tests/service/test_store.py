@@ -5,11 +5,11 @@ import random
 
 import pytest
 
+from harness.traffic import by_conversation, offline
 from stream_tagger.service import partition
 from stream_tagger.service.checkpoint import Checkpoint
 from stream_tagger.service.runtime import Runtime
 from stream_tagger.service.settings import Settings
-from tests.harness.traffic import by_conversation, offline
 from tests.service.rig import STEPS, Lists, Owner, Rig
 
 TEXTS = ("yeah", "When does it ship?", "no not that one", "I ordered it last week.", "okay")

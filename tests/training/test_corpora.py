@@ -4,9 +4,16 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from zipfile import ZipFile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stream_tagger_training.corpora import load_corpus
+from stream_tagger_training.corpora.corpus import standard_splits
 from stream_tagger_training.corpora.swda import collapse_tag, spoken_text
+from stream_tagger_training.service_calls import service_calls
+from stream_tagger_training.service_calls.script import read_script
+from stream_tagger_training.service_calls.tags import TAGS
+from stream_tagger_training.sources import SOURCES, load_source
 from tests.conftest import run
 
 
@@ -98,4 +105,29 @@ def test_a_failed_fetch_leaves_nothing(server, tmp_path, path, cause):
 
 
 def test_a_missing_corpus_says_how_to_get_it(tmp_path):
-    assert "stream-tagger corpus swda" in run("evaluate", "--corpora", tmp_path, check=False).err
+    refused = run("evaluate", "--model", "swda", "--corpora", tmp_path, check=False)
+    assert "stream-tagger corpus swda" in refused.err
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_source_gives_partial_labels_in_the_default_models_acts(shared, name):
+    calls = load_source(name, shared / "data")
+    rows = [row for call in calls for row in call.rows]
+    assert len(rows) > 5000 and all(row.text for row in rows) and any(row.also for row in rows)
+    assert {act for row in rows for act in (row.act, *row.also)} <= {tag.act for tag in TAGS}
+    if name == "mrda":
+        assert [call.id for call in calls] == standard_splits("mrda")["train"]
+
+
+def test_held_out_written_turns_are_not_trained_on():
+    def replies(split):
+        return {tuple(turn) for pool in read_script(split).replies.values() for turn in pool}
+
+    assert len(replies("test")) > 100
+    assert not replies("train") & (replies("dev") | replies("test"))
+
+
+@given(st.integers(0, 10_000))
+def test_composed_calls_are_plain_labelled_text(seed):
+    for call in service_calls(5, seed):
+        assert call.rows and all(row.text and not {*"{|}"} & {*row.text} for row in call.rows)

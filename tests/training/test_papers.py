@@ -5,12 +5,12 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
+from harness.traffic import turns
 from stream_tagger.text import tokenise
 from stream_tagger_training.papers.naive_bayes import Estimates, counts_by_act
 from stream_tagger_training.papers.ngrams import Ngrams
 from stream_tagger_training.recipe import Features, NaiveBayes
 from tests.conftest import run
-from tests.harness.traffic import turns
 
 
 def logits(settings, texts, acts, unseen):

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import time
@@ -7,6 +8,8 @@ import numpy as np
 import pytest
 from gensim.test.utils import datapath
 
+from harness.processes import COMMAND
+from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 from stream_tagger import StreamTaggerError, Tagger
 from stream_tagger.bundle import read_bundle
 from stream_tagger_export.export import export
@@ -16,8 +19,6 @@ from stream_tagger_training.recipe import Recipe, Vectors, load_recipe, recipe_n
 from stream_tagger_training.train import train
 from stream_tagger_training.vectors import build_vocabulary, initial_vectors
 from tests.conftest import run
-from tests.harness.processes import COMMAND
-from tests.harness.traffic import Publisher, Reader, by_conversation, calls, offline
 
 TINY = {
     "kind": "streaming",
@@ -42,6 +43,7 @@ STACK = {
 MODELS = {
     "two word layers": TINY
     | {"word_layers": 2, "language_model_weight": 0.2, "missed_refusal_weight": 1},
+    "decisions": TINY | {"service_dialogues": 20},
     "last pooling": STACK | {"dropout": 0.1},
     "mean pooling": STACK | {"pooling": "mean", "vectors": {"size": 16, "source": "random"}},
     "plain rnn": STACK | {"pooling": "max", "cell": "rnn", "layers": 1},
@@ -139,6 +141,20 @@ def test_starting_from_a_bundle_keeps_its_knowledge_and_its_licence(own_table, t
     assert evaluate(tmp_path / "model", corpus, "test", ["bare"]).scores["bare"].accuracy > 0.85
 
 
+@pytest.mark.parametrize("model", [TINY, MODELS["laplace"]], ids=["streaming", "naive-bayes"])
+def test_a_row_without_an_act_is_context_and_is_not_scored(own_table, tmp_path, model):
+    with own_table.open(encoding="utf-8", newline="") as file:
+        rows = [r | {"act": r["act"] * (r["speaker"] == "caller")} for r in csv.DictReader(file)]
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    corpus = tables.read(tmp_path / "t.jsonl", {})
+    train(msgspec.convert({"model": model}, Recipe), corpus, tmp_path / "run")
+    export(tmp_path / "run", tmp_path / "model")
+    result = evaluate(tmp_path / "model", corpus, "test")
+    labelled = sum(bool(row.act) for call in corpus.splits["test"] for row in call.rows)
+    assert result.scores["transcript"].count == labelled
+    assert "same words as one in training" in result.notes[0]
+
+
 def test_export_refuses_graphs_that_disagree_with_the_trained_model(own_table, tmp_path):
     folder = tmp_path / "run"
     train(
@@ -203,7 +219,7 @@ def _rows(conversations, **extra):
     [
         (_rows(2), "too little data"),
         ([{"conversation_id": 1, "speaker": 0, "text": "hi"}], "no `act` column"),
-        (_rows(5, act=""), "line 1: `act` is empty"),
+        (_rows(5, act=""), "no row has an `act`"),
         (_rows(5, act="same"), "two different acts"),
         (_rows(5, act="Yes") + _rows(5, act="yes"), "differ only in case"),
         (_rows(5, split="train"), "dev split"),

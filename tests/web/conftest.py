@@ -4,7 +4,7 @@ import urllib.request
 
 import pytest
 
-from tests.harness.processes import COMMAND, Process, free_port, wait_for
+from harness.processes import COMMAND, Process, free_port, wait_for
 
 
 class Gateway(Process):

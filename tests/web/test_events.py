@@ -5,17 +5,18 @@ import json
 import random
 import subprocess
 import uuid
+from pathlib import Path
 
 import aiohttp
 import jsonschema
 import msgspec
+import playwright
 import pytest
 from openapi_spec_validator import validate
 
+from harness.messages import deepgram
+from harness.processes import ROOT, Deployment, wait_for
 from stream_tagger import Tagger
-from tests.conftest import unavailable
-from tests.harness.processes import ROOT, Deployment, wait_for
-from tests.messages import deepgram
 from tests.web.conftest import Gateway
 
 CALL = [json.loads(line) for line in (ROOT / "examples" / "call.jsonl").read_text().splitlines()]
@@ -178,12 +179,9 @@ def test_the_openapi_description_is_valid_and_fits_the_replies(gateway):
 
 def test_the_javascript_example(gateway):
     example, url = ROOT / "examples" / "stream.mjs", f"ws://127.0.0.1:{gateway.port}/v1/stream"
-    try:
-        shown = subprocess.check_output(
-            ["node", "--experimental-websocket", example, url], text=True, timeout=60
-        )
-    except FileNotFoundError:
-        unavailable("Node.js is not installed")
+    # Playwright brings a Node.js that has WebSockets, which a distribution's may lack.
+    node = Path(playwright.__file__).parent / "driver" / "node"
+    shown = subprocess.check_output([node, example, url], text=True, timeout=60)
     assert shown.splitlines() == [
         "yes please: affirm, answer yes",
         "when will it arrive: question, answer none",

@@ -8,9 +8,9 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
+from harness.messages import deepgram
+from harness.processes import wait_for
 from tests.conftest import run
-from tests.harness.processes import wait_for
-from tests.messages import deepgram
 from tests.web.conftest import Gateway
 
 EVENT = {"text": "my card number is zebra"}

@@ -6,10 +6,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from harness.processes import wait_for
+from harness.traffic import Publisher
 from stream_tagger import Tagger
 from tests.conftest import unavailable
-from tests.harness.processes import wait_for
-from tests.harness.traffic import Publisher
 from tests.web.conftest import Gateway
 
 QUIET_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

@@ -25,7 +25,16 @@ _KINDS = {
     "sorry": 1,
     "bye": 2,
 }
-_DRILLS = {"exchange": 22, "offer": 25, "confirm": 11, "fact": 8, "more": 3, "any": 31}
+_DRILLS = {
+    "exchange": 22,
+    "offer": 25,
+    "confirm": 11,
+    "fact": 8,
+    "more": 3,
+    "any": 31,
+    "stray": 13,
+    "two matters": 4,
+}
 _ASKS_YES_OR_NO = ("offer", "confirm", "fact")
 _AFTER_WHICH_ANY = (*_ASKS_YES_OR_NO, "offer", "value", "open", "inform", "inform")
 _FILLERS = ("uh,", "um,", "well,", "oh,", "uh, well,", "um, um,", "so", "hm,", "ah,")
@@ -79,10 +88,16 @@ class Composer:
         [pool] = rng.choices(list(_DRILLS), list(_DRILLS.values()))
         if pool == "exchange":
             return self._exchange(pool)
-        kind = rng.choice(_AFTER_WHICH_ANY) if pool == "any" else pool
+        kind = pool if pool in _KINDS else rng.choice(_AFTER_WHICH_ANY)
         prompts = self._script.prompts[kind]
         prompt = min((self._one_of(prompts) for _ in range(4)), key=_length)
-        return [prompt, self._disfluent(self._one_of(self._script.replies[pool]))]
+        replies = self._script.replies
+        if pool == "stray":
+            return [prompt, self._stray(kind)]
+        if pool == "two matters":
+            both = self._one_of(replies["open"]) + self._one_of(replies["open"])
+            return [prompt, [row._replace(answer=NO_ANSWER) for row in both]]
+        return [prompt, self._disfluent(self._one_of(replies[pool]))]
 
     def _one_of(self, turns: list[Turn]) -> Turn:
         return spoken(self._rng.choice(turns), self._rng)
@@ -126,14 +141,16 @@ class Composer:
     def _stray(self, kind: str) -> Turn:
         """Give a reply that is no evidence of anything: stray words, or no known word."""
         rng = self._rng
-        length = rng.choice((1, 1, 1, 2, 3))
-        if self._stray_words and rng.random() < 0.65:
+        length = rng.choice((1, 1, 1, 1, 2, 3))
+        if self._stray_words and rng.random() < 0.7:
             # Common words come first in a vocabulary, and are misheard for a reply most often.
             places = (int(len(self._stray_words) * rng.random() ** 2) for _ in range(length))
             words, act = [self._stray_words[place] for place in places], "sd"
         else:
             letters = rng.choice(_ALPHABETS)
             words = ["".join(rng.choices(letters, k=rng.randint(3, 8))) for _ in range(length)]
+            if self._stray_words and rng.random() < 0.6:  # unknown words are told by their endings
+                words = [word + rng.choice(self._stray_words) for word in words]
             act = "sd" if kind == "value" else "x"
         return [Row(CALLER, " ".join(words) + ".", act, answer=NO_ANSWER)]
 

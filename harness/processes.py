@@ -23,7 +23,7 @@ from confluent_kafka.admin import (
     NewTopic,
 )
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 KAFKA_LOCAL = ROOT / "deploy" / "kafka-local"
 COMMAND = (sys.executable, "-m", "stream_tagger")
 QUIET = {"log_level": 0}

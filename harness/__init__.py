@@ -1,0 +1,1 @@
+"""Real brokers, workers and invented input, for the tests and the benchmarks."""

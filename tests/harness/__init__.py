@@ -1,1 +1,0 @@
-"""Real brokers, workers and traffic, for the tests and the benchmarks."""
