@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 METADATA_FILE = "metadata.json"
 VOCABULARY_FILE = "vocabulary.json"
 BUNDLED = Path(__file__).parent / "models"
-DEFAULT_MODEL = "swda"
+DEFAULT_MODEL = "calls"
 
 # Version 1 has no checksum of its tags, but training always wrote them in one order: that of the
 # public corpus, of which these are digests, or else sorted.

@@ -10,8 +10,8 @@ ANSWERS: tuple[Literal["yes", "no", "unsure"] | None, ...] = (None, "yes", "no",
 COLUMNS = (*ANSWERS, "interrupts", "complete", "waiting")
 """A bundle's `decisions` output. `waiting` says that a hold in the turn is not yet over."""
 
-SURE_OF_YES = 0.6
-"""A wrong yes is the worst error, so being the likeliest answer is not enough for one."""
+LEAST_CONFIDENCE = {"yes": 0.6, "no": 0.55, "unsure": 0.0}
+"""A bot acts on a yes or a no, so being the likeliest answer is not enough for either."""
 
 
 def answer_from_acts(segments: Sequence[Segment]) -> Answer | None:
@@ -22,6 +22,6 @@ def answer_from_acts(segments: Sequence[Segment]) -> Answer | None:
             return Answer("no", segment.group_confidence)
         if segment.act in HEDGES:
             answer = Answer("unsure", segment.confidence)
-        elif segment.group == "affirm" and not answer and segment.group_confidence >= SURE_OF_YES:
+        elif segment.group == "affirm" and not answer:
             answer = Answer("yes", segment.group_confidence)
-    return answer
+    return answer if answer and answer.confidence >= LEAST_CONFIDENCE[answer.value] else None

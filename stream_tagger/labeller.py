@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_tagger.bundle import Tag
-from stream_tagger.decisions import ANSWERS, COLUMNS, SURE_OF_YES, answer_from_acts
+from stream_tagger.decisions import ANSWERS, COLUMNS, LEAST_CONFIDENCE, answer_from_acts
 from stream_tagger.events import Utterance
 from stream_tagger.groups import GROUPS, NONCOMMITTAL_GROUPS, PASSIVE_GROUPS, urgency
 from stream_tagger.labels import Answer, Label, Next, Segment
@@ -75,7 +75,7 @@ class Labeller:
             answer = complete = None
             if acts.answers:
                 value, sureness = ANSWERS[acts.answers[last]], acts.answer_confidence[last]
-                if value and (value != "yes" or sureness >= SURE_OF_YES):
+                if value and sureness >= LEAST_CONFIDENCE[value]:
                     answer = Answer(value, sureness)
                 interrupts: float | None = acts.interrupts[last]
                 complete = acts.complete[last]

@@ -75,8 +75,8 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     """Added to the logits of questions when splitting: a missed one goes unanswered."""
     cut_share: Share = 0.25
     """The share of finals that are cut in two, which also makes prefixes to learn from."""
-    caution: Annotated[float, Meta(ge=1)] = 1.0
-    """Multiplies the acts' fitted temperatures, where real calls are harder than the dev split."""
+    temperature_scale: Annotated[float, Meta(gt=0)] = 1.0
+    """Multiplies the acts' fitted temperatures, where real calls are unlike the dev split."""
     styles: Styles = Styles()
     service_dialogues: Annotated[int, Meta(ge=0)] = 0
     """Service calls composed for each epoch. With any, the model also learns the decisions."""

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from stream_tagger.decisions import ANSWERS, COLUMNS
-from stream_tagger_training.calibration import fit_temperature
+from stream_tagger_training.calibration import fit_line, fit_temperature
 from stream_tagger_training.decisions import UNKNOWN
 from stream_tagger_training.streaming.network import Batch, StreamingNetwork
 from stream_tagger_training.streaming.pieces import LABELLED, Call
@@ -52,7 +52,7 @@ class DevSet:
 
     @torch.no_grad()
     def calibrate(self, network: StreamingNetwork) -> None:
-        """Fit a temperature for whole acts, for acts that the network finds, and each decision."""
+        """Fit a temperature for whole acts and one for found acts, and scale each decision."""
         network.temperatures.fill_(1)
         fitted = [
             _temperature(*self._acts(network, *styles))
@@ -65,11 +65,13 @@ class DevSet:
         if network.decision_head and self._service:
             for weights in network.decision_head.parameters():
                 weights[COLUMNS.index("complete")] *= _CONTEXT_IN_COMPLETE
-            answer, *flags = (_temperature(*pair) for pair in self._decisions(network))
-            scales = torch.tensor([answer] * len(ANSWERS) + flags).to(network.temperatures)
-            network.decision_head.weight /= scales[:, None]
-            network.decision_head.bias /= scales
-            network.ending_weights /= scales
+            answers, *flags = self._decisions(network)
+            lines = [(1 / _temperature(*answers), 0.0)] * len(ANSWERS)
+            lines += [fit_line(*(part.cpu().numpy() for part in flag)) for flag in flags]
+            slopes, shifts = torch.tensor(lines).to(network.temperatures).T
+            network.decision_head.weight *= slopes[:, None]
+            network.decision_head.bias.mul_(slopes).add_(shifts)
+            network.ending_weights *= slopes
 
     @torch.no_grad()
     def _acts(self, network: StreamingNetwork, *styles: str) -> tuple[Tensor, Tensor]:
@@ -100,7 +102,7 @@ class DevSet:
             found.append(of_acts[batch.opens_event[opens_act].roll(-1)])
         logits = torch.cat(found)
         wanted = torch.cat([batch.decisions[batch.opens_event] for batch in self._service]).T
-        flags = [functional.pad(flag[:, None], (1, 0)) for flag in logits.T[len(ANSWERS) :]]
+        flags = logits.T[len(ANSWERS) :]
         return [
             (of_decision[classes != UNKNOWN], classes[classes != UNKNOWN])
             for of_decision, classes in zip(
@@ -110,4 +112,4 @@ class DevSet:
 
 
 def _temperature(logits: Tensor, classes: Tensor) -> float:
-    return fit_temperature(logits.cpu().numpy(), classes.cpu().numpy()) if len(classes) else 1.0
+    return fit_temperature(logits.cpu().numpy(), classes.cpu().numpy())

@@ -45,7 +45,7 @@ def train(settings: Streaming, corpus: Corpus, corpora: Path, seed: int, run: Pa
         run=run,
     )
     dev.calibrate(network)
-    network.temperatures *= settings.caution
+    network.temperatures *= settings.temperature_scale
     biases = [settings.question_bias * (tag.group == "question") for tag in corpus.tags]
     network.offsets[1] = torch.tensor(biases)
     return finished(network, vocabulary)
