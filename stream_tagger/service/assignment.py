@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -241,6 +241,8 @@ class Assignment:
         elif self.is_open and (elapsed := time.monotonic() - self._tended_at) >= 1:
             self._tended_at += elapsed
             offsets, lags = self._offsets, defaultdict[int, int](int)
+            consumer = self._clients.consumer
+            self._check_inbox({p: hooks.position(consumer, p) for p in self._inboxes.values()})
             offsets.catch_up()
             self._release({}, offsets.unread(self._inputs))
             self._choose_partitions()
@@ -260,8 +262,20 @@ class Assignment:
     def doubt_topics(self) -> None:
         self._checked_at = 0.0
 
-    async def check_topics(self) -> None:
-        """Raise `BrokerError` if what was just fetched may be from another topic of its name."""
+    def _check_inbox(self, offsets: Mapping[TopicPartition, int | None]) -> None:
+        """Raise `BrokerError` if the consumer has got to these offsets by skipping inbox records.
+
+        A worker that wakes from a pause may find them purged by its successor, and its own states
+        lack them.
+        """
+        for part, offset in offsets.items():
+            if part.topic == self._plan.inbox and (offset or 0) > self._offsets.next[part]:
+                raise BrokerError(f"unread records of {part.topic} were deleted")
+
+    async def check_topics(self, fetched: Mapping[TopicPartition, list[ConsumerRecord]]) -> None:
+        """Raise `BrokerError` if what was just fetched does not follow on from what was before."""
+        if self.is_open:
+            self._check_inbox({part: records[0].offset for part, records in fetched.items()})
         if self.is_open and time.monotonic() - self._checked_at >= 1:
             self._checked_at = time.monotonic()
             names = [self._plan.input, self._plan.inbox, self._plan.changelog]

@@ -198,7 +198,7 @@ class _Consumer(driver.Consumer):
         records: Any = await self._getmany(active or _NOTHING, seconds)
         ours = {part: records.pop(part) for part in list(records) if part in assignment.parts}
         events = list(assignment.events(ours))
-        await tagging.guarded(assignment.check_topics())
+        await tagging.guarded(assignment.check_topics(ours))
         for part, offset, value in events:
             if self.flow_active and not tagging.should_stop:
                 record = ConsumerRecord(*part, offset, 0, 0, None, value, None, 0, 0, ())

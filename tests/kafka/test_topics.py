@@ -102,6 +102,21 @@ def test_records_that_are_deleted_unread_are_counted(deployment, broker):
     assert "deleted before they were read" in worker.log
 
 
+def test_a_worker_that_wakes_to_a_purged_inbox_does_not_go_on_from_stale_states(deployment, broker):
+    worker = deployment.worker()
+    worker.signal(signal.SIGSTOP)
+    time.sleep(2)  # its last fetch comes back empty
+    publisher = Publisher(broker.config, deployment.inbox)
+    publisher.send(b"stands for what a successor labelled", "key")
+    publisher.flush()
+    broker.delete_records(deployment.inbox)
+    worker.signal(signal.SIGCONT)
+    wait_for(lambda: f"unread records of {deployment.inbox}" in worker.log, "the restart")
+    events = calls(50)
+    Publisher(broker.config, deployment.input).events(events)
+    assert by_conversation(Reader(broker, deployment.labels).values(50)) == offline(events)
+
+
 def test_the_inbox_is_purged_and_the_topics_settings_are_mended(deployment, broker):
     broker.create(deployment.input, config={"retention.ms": 3_600_000})
     deployment.worker()
