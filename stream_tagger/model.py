@@ -35,6 +35,7 @@ _CELLS_A_CALL = 768
 # Long sequences still gain from sharing a call, until its memory matters more.
 _FEWEST_A_CALL = 8
 _MOST_CELLS_A_CALL = 8192
+_MOST_WORDS_A_CALL = 50_001
 _CACHED_TEXTS = 16_384
 _LONGEST_CACHED_TEXT = 40
 
@@ -116,6 +117,9 @@ class Model:
         tokens = list(map(self._encode, pieces))
         readings = {}
         for members in _similar_lengths(tokens):
+            if len(tokens[members[0]]) > _MOST_WORDS_A_CALL and self._split:
+                readings[texts[members[0]]] = self._read_in_halves(texts[members[0]])
+                continue
             padded = _padded([tokens[member] for member in members], 0)
             inputs = {"tokens": padded, "split": self._split}
             found, first_tokens = self._words.run(["acts", "first_tokens"], inputs)
@@ -131,6 +135,17 @@ class Model:
                 )
                 start = stop
         return readings
+
+    def _read_in_halves(self, text: str) -> Reading:
+        """Only ideographs, with a token to a character, make a text within the limit this long."""
+        middle = len(text) // 2
+        first, second = (self._read_afresh([half])[half] for half in (text[:middle], text[middle:]))
+        return Reading(
+            first.vectors + second.vectors,
+            first.spans + [(start + middle, end + middle) for start, end in second.spans],
+            first.words + second.words,
+            first.known_words + second.known_words,
+        )
 
     def follow(self, runs: list[Run], outputs: Outputs) -> None:
         """Label each run from its state, and add the results to `outputs`."""

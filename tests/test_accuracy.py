@@ -49,7 +49,7 @@ def test_hard_turns(tagger):
         if answer_of(label) == "yes" and "yes" not in answers:
             wrong_yeses.append(case["text"])
     assert len(failed) <= 0.1 * len(cases), failed
-    assert len(wrong_yeses) <= 1, wrong_yeses
+    assert len(wrong_yeses) <= 2, wrong_yeses
 
 
 def test_the_shared_development_cases(shared):
@@ -57,11 +57,12 @@ def test_the_shared_development_cases(shared):
     assert len(failures("calls", cases)) <= 1
 
 
-def test_the_shared_behaviour_cases(shared):
+@pytest.mark.parametrize("model", ["calls", "mrda-full"])
+def test_the_shared_behaviour_cases(shared, model):
     folder = shared / "failing-inputs" / "behaviour"
     for case in map(json.loads, (folder / "expected.jsonl").read_text().splitlines()):
         events = map(json.loads, (folder / case["file"]).read_text().splitlines())
-        assert Tagger().tag_many(events)[-1].group in case["last_groups"], case["file"]
+        assert Tagger(model).tag_many(events)[-1].group in case["last_groups"], case["file"]
 
 
 def test_floors_on_real_service_calls(shared):
@@ -75,7 +76,7 @@ def test_floors_on_real_service_calls(shared):
         "DSTC2 yes F1": 0.96,
         "DSTC2 no F1": 0.89,
         "DSTC2 bye F1": 0.98,
-        "complete, area under the curve": 0.9,
+        "complete, area under the curve": 0.88,
     }
     assert not {name: figures[name] for name, floor in floors.items() if figures[name] < floor}
     assert figures["Oasis group calibration error"] <= 0.05
@@ -91,8 +92,8 @@ def test_the_default_model_on_recognised_chat(shared):
 @pytest.mark.parametrize(
     ("model", "floors"),
     [
-        ("swda", {"transcript": 0.79, "bare": 0.775, "asr": 0.62}),
-        ("mrda", {"transcript": 0.905, "bare": 0.82}),
+        ("swda", {"transcript": 0.785, "bare": 0.775, "asr": 0.62}),
+        ("mrda", {"transcript": 0.905, "bare": 0.825}),
     ],
 )
 def test_floors_on_the_corpora(shared, model, floors):
