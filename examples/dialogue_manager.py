@@ -16,16 +16,18 @@ QUESTIONS = (
     "Sorry, I need to be sure. Do you want me to cancel your card?",
     "Please say yes or no. Should I cancel your card?",
 )
-SURE = 0.9
+# Cancelling cannot be undone, so a yes has to be surer than a no.
+SURE = {"yes": 0.9, "no": 0.7}
 
 
 def clear_answer(label: Label | None) -> str | None:
     """Give "yes" or "no", or None for a reply that is unsure, corrected or about something else."""
-    if label is None or label.answer is None or label.answer.confidence < SURE:
+    if label is None or label.answer is None or label.answer.value not in SURE:
         return None
     # "Yes, no, wait" is no yes, but it is no reliable no either.
     is_corrected = {"affirm", "deny"} <= {segment.group for segment in label.segments}
-    return None if is_corrected or label.answer.value == "unsure" else label.answer.value
+    is_sure = label.answer.confidence >= SURE[label.answer.value]
+    return label.answer.value if is_sure and not is_corrected else None
 
 
 async def say(call: Conversation, text: str) -> None:

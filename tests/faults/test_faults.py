@@ -16,7 +16,8 @@ def own_broker(kafka_jars, tmp_path_factory):
         (
             False,
             "kill_after_store_states join_and_leave refuse_inbox small_behind_refused "
-            "recreate_input pause kill_after_await_outputs kill_broker backlog",
+            # librdkafka can crash if the broker restarts after a topic was made again.
+            "pause kill_after_await_outputs kill_broker backlog recreate_input",
         ),
         (
             True,

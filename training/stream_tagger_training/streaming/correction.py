@@ -27,6 +27,7 @@ from stream_tagger_training.streaming.windows import Window, WindowMaker
 from stream_tagger_training.vectors import words_of
 
 _REHEARSAL_WEIGHT = 3.0
+_DECISION_WEIGHT = 6.0
 _BOUNDARY_WEIGHT = 3.0
 _NEXT_WEIGHT = 0.3
 
@@ -70,8 +71,8 @@ class _Loss:
         new = network.label_acts(batch, words, opens_act)
 
         is_taught = labelled[opens_act]
-        weights = torch.where(is_taught, 1, _REHEARSAL_WEIGHT)
         taught = batch.targets[batch.utterance[opens_act]]
+        weights = torch.where(is_taught, 1, _REHEARSAL_WEIGHT) * taught.any(-1)
         targets = taught.where(is_taught[:, None], self._probabilities(old.logits))
         losses = partial_cross_entropy(new.logits, targets) + _NEXT_WEIGHT * partial_cross_entropy(
             new.next_logits, self._probabilities(old.next_logits)
@@ -89,7 +90,7 @@ class _Loss:
         wanted = batch.decisions[batch.opens_event].where(is_taught[ends_event, None], UNKNOWN)
         # A table says nothing of whether a turn was finished.
         wanted[:, Decisions._fields.index("complete")] = UNKNOWN
-        kept = _REHEARSAL_WEIGHT * _drift(logits, old_logits) * (wanted == UNKNOWN)
+        kept = _DECISION_WEIGHT * _drift(logits, old_logits) * (wanted == UNKNOWN)
         return loss + (decision_losses(logits, wanted) + kept).sum() / len(weights)
 
     def _probabilities(self, old_logits: Tensor) -> Tensor:

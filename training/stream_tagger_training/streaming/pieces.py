@@ -15,6 +15,8 @@ Floats = npt.NDArray[np.float32]
 
 LABELLED = 0.01
 """A target whose weights sum to less is that of context."""
+UNREHEARSED = ("",)
+"""As a context row's `also`: its target is all zeros, and a correction leaves it free to change."""
 _LIKELIEST = 0.1
 _POSSIBLE = 1e-6
 _SHORT_ACT = 3
@@ -92,7 +94,7 @@ class CallEncoder:
     def _new_target(self, act: str, also: tuple[str, ...]) -> Floats:
         target = np.zeros((2, len(self._numbers)), np.float32)
         if not act:  # context may be any act, so it adds nothing to the loss
-            return target + _POSSIBLE
+            return target if also == UNREHEARSED else target + _POSSIBLE
         target[:, [self._numbers[other] for other in also]] = _POSSIBLE
         target[:, self._numbers[act]] = _LIKELIEST if also else 1
         return target

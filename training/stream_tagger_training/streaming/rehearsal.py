@@ -9,6 +9,7 @@ from stream_tagger import Tagger
 from stream_tagger_training.corpora.corpus import NO_ANSWER, Conversation, Corpus, Row, bare
 from stream_tagger_training.service_calls.composer import Composer
 from stream_tagger_training.service_calls.script import AGENT, CALLER, Turn, read_script
+from stream_tagger_training.streaming.pieces import UNREHEARSED
 
 _YES_NO: tuple[str, ...] = ("offer", "confirm", "fact")
 _ANY: tuple[str, ...] = (*_YES_NO, "inform", "inform", "value", "open", "request", "more")
@@ -25,6 +26,7 @@ _DEPENDS_ON_THE_PROMPT = ("affirm", "deny", "backchannel")
 _TURNS_OF_CONTEXT = 3
 _SHOWINGS_FOR_A_REHEARSED_CALL = 1.2
 _TURNS_A_CALL = 3
+_LARGE_TABLE = 400
 _WEIGHT_OF_A_MISTAKE = 4
 
 
@@ -54,9 +56,13 @@ class Rehearsal:
         composer = Composer(read_script("train"), rng)
         calls = [self._rehearsed(composer.call(), rng) for _ in range(count)]
         showings = max(int(count * _SHOWINGS_FOR_A_REHEARSED_CALL), len(self._lessons))
+        # A large table has varied contexts of its own.
+        own_context = 0.35 + 0.55 * min(len(self._lessons) / _LARGE_TABLE, 1)
         for _ in range(showings // _TURNS_A_CALL):
             lessons = rng.choices(self._lessons, self._weights, k=_TURNS_A_CALL)
-            calls.append([row for lesson in lessons for row in _shown(lesson, composer, rng)])
+            calls.append(
+                [row for lesson in lessons for row in _shown(lesson, own_context, composer, rng)]
+            )
         return [Conversation(str(number), rows) for number, rows in enumerate(calls)]
 
     def _rehearsed(self, call: list[Row], rng: random.Random) -> list[Row]:
@@ -94,14 +100,17 @@ def _lessons(call: Conversation, tagger: Tagger, groups: dict[str, str]) -> list
                 prompts = ("inform",) if own == {"backchannel"} else _YES_NO
             guesses = zip(turn, labels[start:], strict=False)
             is_mistaken = any(label.act not in (row.act, *row.also) for row, label in guesses)
-            context = _unlabelled(sides[: -len(turn)])
+            # Holding the user's own speech to the old labels would undo what the table teaches.
+            context = [row._replace(also=UNREHEARSED) for row in _unlabelled(sides[: -len(turn)])]
             lessons.append(_Lesson(context, sides[-len(turn) :], prompts, is_mistaken))
         start += len(turn)
     return lessons
 
 
-def _shown(lesson: _Lesson, composer: Composer, rng: random.Random) -> list[Row]:
-    if rng.random() < 0.35:
+def _shown(
+    lesson: _Lesson, own_context: float, composer: Composer, rng: random.Random
+) -> list[Row]:
+    if rng.random() < own_context:
         return lesson.context + lesson.turn
     return _unlabelled(composer.prompt(rng.choice(lesson.prompts))) + lesson.turn
 
