@@ -1,5 +1,6 @@
 """Who is compared, and the settings that each gets for each measurement."""
 
+import sys
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 
@@ -25,7 +26,8 @@ class Contender:
 
     @property
     def installed(self) -> bool:
-        return find_spec(self.package) is not None
+        # Once it is imported, Faust has no spec to find.
+        return self.package in sys.modules or find_spec(self.package) is not None
 
     @property
     def hops(self) -> int:

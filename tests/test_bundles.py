@@ -82,4 +82,6 @@ def test_an_unknown_model_lists_the_known_ones():
 def test_state_format_1_stays_readable():
     stored = bytes.fromhex("9a01920007c2cd03e8a16dc4020102a16103c40081a16bc40176")
     state = State(1, (0, 7), False, 1000, "m", b"\x01\x02", "a", 3, b"", {"k": b"v"})
-    assert decode_state(stored) == state and encode_state(state) == stored
+    assert decode_state(stored) == state
+    # Later fields are added at the end of the array, whose first byte is its length.
+    assert encode_state(state)[1:].startswith(stored[1:])

@@ -8,6 +8,7 @@ import pytest
 
 from harness.processes import wait_for
 from harness.traffic import Publisher, Reader, by_conversation, calls, offline
+from stream_tagger.engine import Engine
 
 # It dies between storing its states and committing, which leaves the states ahead of the offsets.
 DYING = """
@@ -23,6 +24,14 @@ async def dying(self):
 Checkpoint.commit_offsets = dying
 main()
 """
+
+
+def known_calls(count, model):
+    """Leave out text with no known word, which only the old release judges."""
+    reader = Engine(model).model
+    events = calls(count + count // 4, conversations=50)
+    readings = reader.read([event["text"] for event in events])
+    return [e for e, reading in zip(events, readings, strict=True) if reading.known_words][:count]
 
 
 def decisions(calls_by_id):
@@ -57,7 +66,7 @@ def test_every_live_call_goes_on(
         cwd=released,
         env={"KILL_AFTER": os.fspath(trigger)},
     )
-    events = [event | {"utterance_id": n} for n, event in enumerate(calls(3000, conversations=50))]
+    events = [event | {"utterance_id": n} for n, event in enumerate(known_calls(3000, model))]
     events += events[:100]  # repeats of finals that only the old worker has seen
     publisher = Publisher(broker.config, deployment.input, partitioner)
     publisher.events(events[:1000])
@@ -89,7 +98,7 @@ def test_unread_inbox_records_are_labelled(deployment, broker, released):
         "from stream_tagger.cli import main; main()"
     )
     old = deployment.worker(command=[sys.executable, "-c", deaf], cwd=released)
-    events = calls(600, conversations=50)
+    events = known_calls(600, model)
     publisher = Publisher(broker.config, deployment.input)
     for event in events[:300]:
         publisher.send(event, "one key for all")

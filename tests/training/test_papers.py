@@ -7,6 +7,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 from harness.traffic import turns
 from stream_tagger.text import tokenise
+from stream_tagger.vocabulary import RESERVED
 from stream_tagger_training.papers.naive_bayes import Estimates, counts_by_act
 from stream_tagger_training.papers.ngrams import Ngrams
 from stream_tagger_training.recipe import Features, NaiveBayes
@@ -22,7 +23,9 @@ def logits(settings, texts, acts, unseen):
 @pytest.mark.parametrize("order", [1, 3, 5])
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
 def test_laplace_smoothing_agrees_with_scikit_learn(order, prior):
-    speakers, texts = zip(*turns(300), strict=True)
+    # Noise marks are no words to us, and would be to scikit-learn.
+    spoken = [turn for turn in turns(300) if not {t.word for t in tokenise(turn[1])} & {*RESERVED}]
+    speakers, texts = zip(*spoken, strict=True)
     acts = [int(speaker == "agent") for speaker in speakers]
     counter = CountVectorizer(
         tokenizer=lambda text: [t.word for t in tokenise(text)],
@@ -32,9 +35,7 @@ def test_laplace_smoothing_agrees_with_scikit_learn(order, prior):
     )
     reference = MultinomialNB(fit_prior=prior == "learned").fit(counter.fit_transform(texts), acts)
     settings = NaiveBayes(Features(order, punctuation=False), "laplace", prior)
-    unseen = [
-        f"{a} {b}" for a, b in zip(texts[:50], texts[50:100], strict=True) if "[" not in a + b
-    ]
+    unseen = [f"{a} {b}" for a, b in zip(texts[:50], texts[50:100], strict=True)]
     expected = reference.predict_joint_log_proba(counter.transform(unseen))
     assert np.allclose(logits(settings, list(texts), acts, unseen), expected)
 

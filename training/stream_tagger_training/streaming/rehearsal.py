@@ -46,6 +46,10 @@ class Rehearsal:
         self._lessons = [
             lesson for call in table.splits["train"] for lesson in _lessons(call, tagger, groups)
         ]
+        if len(self._lessons) >= _LARGE_TABLE // 4:
+            # Holding this much of the user's speech to the old labels would undo the lessons.
+            for context in (lesson.context for lesson in self._lessons):
+                context[:] = [row._replace(also=UNREHEARSED) for row in context]
         self._weights = [_WEIGHT_OF_A_MISTAKE if x.is_mistaken else 1 for x in self._lessons]
         self._by_words: defaultdict[str, list[_Lesson]] = defaultdict(list)
         for lesson in self._lessons:
@@ -100,8 +104,7 @@ def _lessons(call: Conversation, tagger: Tagger, groups: dict[str, str]) -> list
                 prompts = ("inform",) if own == {"backchannel"} else _YES_NO
             guesses = zip(turn, labels[start:], strict=False)
             is_mistaken = any(label.act not in (row.act, *row.also) for row, label in guesses)
-            # Holding the user's own speech to the old labels would undo what the table teaches.
-            context = [row._replace(also=UNREHEARSED) for row in _unlabelled(sides[: -len(turn)])]
+            context = _unlabelled(sides[: -len(turn)])
             lessons.append(_Lesson(context, sides[-len(turn) :], prompts, is_mistaken))
         start += len(turn)
     return lessons
