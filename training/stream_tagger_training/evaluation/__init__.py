@@ -9,7 +9,7 @@ from stream_tagger_training import service_calls
 from stream_tagger_training.corpora.corpus import Conversation, Corpus, CorpusError, bare
 from stream_tagger_training.evaluation import asr, conditions
 from stream_tagger_training.evaluation.conditions import Outcome
-from stream_tagger_training.evaluation.decisions import score_decisions
+from stream_tagger_training.evaluation.decisions import Figures, score_decisions
 from stream_tagger_training.evaluation.scores import Scores, score
 
 _SAMPLE_OF_SERVICE_CALLS = 3000
@@ -26,7 +26,7 @@ class Evaluation:
     """The group of each of the corpus's acts."""
     notes: list[str]
     """Why the scores may flatter the model."""
-    decisions: dict[str, float] = field(default_factory=dict)
+    decisions: Figures = field(default_factory=dict)
     scores: dict[str, Scores] = field(default_factory=dict)
     outcomes: dict[str, list[Outcome]] = field(default_factory=dict)
 

@@ -16,11 +16,10 @@ from stream_tagger import Label, Segment, Tagger
 from stream_tagger_training.corpora.archives import archive_path, read_archive
 from stream_tagger_training.evaluation.calibration_error import bins_of, calibration_error
 from stream_tagger_training.evaluation.conditions import segment_at
+from stream_tagger_training.evaluation.decisions import Figures
 
 ARCHIVE = "service-calls"
 _FILES = ("oasis", "dstc2", "cut-turns")
-
-Figures = dict[str, float]
 
 
 def score_real_calls(model: str | Path, corpora: Path) -> Figures:

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from stream_tagger.model import Floats
 from stream_tagger.vocabulary import Vocabulary
 from stream_tagger_training.corpora.corpus import Conversation, Corpus, texts_of
 from stream_tagger_training.recipe import Streaming
 from stream_tagger_training.service_calls import service_calls
 from stream_tagger_training.service_calls.tags import in_tag_set
 from stream_tagger_training.sources import load_source
-from stream_tagger_training.streaming.pieces import Call, CallEncoder, Floats
+from stream_tagger_training.streaming.pieces import Call, CallEncoder
 from stream_tagger_training.streaming.teacher import teach
 
 _HELD_OUT_SERVICE_CALLS = 400

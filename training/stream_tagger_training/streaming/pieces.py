@@ -4,14 +4,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from stream_tagger.bundle import Tag
+from stream_tagger.model import Floats
 from stream_tagger.vocabulary import Vocabulary
 from stream_tagger_training.corpora.corpus import Conversation, Row
 from stream_tagger_training.decisions import Cue, CueReader
-
-Floats = npt.NDArray[np.float32]
 
 LABELLED = 0.01
 """A target whose weights sum to less is that of context."""

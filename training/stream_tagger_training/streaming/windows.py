@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_tagger import turns
+from stream_tagger.model import Floats
 from stream_tagger.text import MARKS, NO_WORDS
 from stream_tagger.vocabulary import Vocabulary
 from stream_tagger_training.decisions import decide
@@ -18,7 +19,7 @@ from stream_tagger_training.streaming.arrival import (
     with_pauses,
 )
 from stream_tagger_training.streaming.noise import Flags, Ints, Noise, repunctuate
-from stream_tagger_training.streaming.pieces import Call, Floats, Piece
+from stream_tagger_training.streaming.pieces import Call, Piece
 
 _WINDOW_PIECES = 56
 _FILLERS = ("uh", "um", "hm", "oh", "ah", "")
