@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import engine_rate
 from benchmarks.traffic import calls
-from stream_tagger.model import onnxruntime
+from stream_tagger.graphs import onnxruntime
 
 NAME = "distilbert/distilbert-base-uncased"
 INPUTS = ("input_ids", "attention_mask")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from stream_tagger import turns
 from stream_tagger.bundle import read_bundle
-from stream_tagger.labeller import Entry, Labeller
+from stream_tagger.labeller import Admitted, Entry, Labeller
 from stream_tagger.labels import Label
-from stream_tagger.model import Model, Outputs, Run, Step
-from stream_tagger.state import State, final_digest, with_final
+from stream_tagger.model import Model, Outputs, Reading, Run
+from stream_tagger.state import final_digest, with_final
 
 __all__ = ["Engine", "Entry"]
 
@@ -34,7 +34,7 @@ class Engine:
 
     def label(self, entries: list[Entry]) -> list[Label]:
         """Label the events in order, and move their states on in place."""
-        admitted, texts, kinds, seqs = [], [], [], []
+        steps, texts = [], []
         for entry in entries:
             event, state = entry.event, entry.state
             text, speaker = event.text, event.speaker
@@ -53,60 +53,53 @@ class Engine:
                 state.model, state.hidden = self.model_id, b""
 
             if not state.hidden:
-                kinds.append(turns.OPENS)
+                turn = turns.OPENS
             elif speaker != state.speaker:
-                kinds.append(turns.CHANGED)
+                turn = turns.CHANGED
             else:
-                kinds.append(turns.UNNAMED if speaker is None else turns.SAME)
-            admitted.append(entry)
+                turn = turns.UNNAMED if speaker is None else turns.SAME
+            steps.append(Admitted(turn, entry=entry, seq=state.seq))
             texts.append(text)
-            seqs.append(state.seq)
             if event.final:
                 state.hidden = state.hidden or self.model.fresh_state
                 state.speaker = speaker
                 state.seq += not event.context_only
-        return self._label(admitted, texts, kinds, seqs) if admitted else []
+        return self._label(steps, texts) if steps else []
 
-    def _label(
-        self, entries: list[Entry], texts: list[str], kinds: list[int], seqs: list[int]
-    ) -> list[Label]:
+    def _label(self, steps: list[Admitted], texts: list[str]) -> list[Label]:
         if (half := len(texts) // 2) and sum(map(len, texts)) > _CHARACTERS_AT_ONCE:
-            return [
-                label
-                for part in (slice(half), slice(half, None))
-                for label in self._label(entries[part], texts[part], kinds[part], seqs[part])
-            ]
-        steps = list(map(Step, self.model.read(texts), kinds))
-        return self._labeller.labels(entries, steps, seqs, self._follow(entries, steps))
-
-    def _follow(self, entries: list[Entry], steps: list[Step]) -> Outputs:
-        """Run the conversation level in as few rounds as the interims allow.
-
-        A conversation's consecutive finals are one run. An interim is a run of its own, whose
-        state is thrown away, and it has to wait a round for the finals before it.
-        """
-        rounds: list[list[tuple[Run, State, bool]]] = [[]]
-        progress: dict[int, tuple[int, Run | None]] = {}
-        for entry, step in zip(entries, steps, strict=True):
-            state, final = entry.state, entry.event.final
-            depth, finals = progress.get(id(state), (0, None))
-            if finals is not None:
-                if final:
-                    finals.steps.append(step)
-                    continue
-                depth += 1
-                if depth == len(rounds):
-                    rounds.append([])
-            run = Run([step], b"")
-            rounds[depth].append((run, state, final))
-            progress[id(state)] = (depth, run if final else None)
-
+            return self._label(steps[:half], texts[:half]) + self._label(steps[half:], texts[half:])
         outputs = Outputs()
-        for members in rounds:
-            for run, state, _ in members:
-                run.hidden = state.hidden or self.model.fresh_state
-            self.model.follow([run for run, _, _ in members], outputs)
-            for run, state, final in members:
-                if final:
-                    state.hidden = run.hidden
-        return outputs
+        for runs in _rounds(steps, self.model.read(texts)):
+            self.model.follow(runs, outputs)
+        return self._labeller.labels(steps, outputs)
+
+
+def _rounds(steps: list[Admitted], readings: list[Reading]) -> list[list[Run]]:
+    """Arrange the conversation level's work in as few rounds as the interims allow.
+
+    A conversation's consecutive finals are one run. An interim is a run of its own, whose state is
+    thrown away, and it has to wait a round for the finals before it.
+    """
+    rounds: list[list[Run]] = [[]]
+    finals: dict[int, Run] = {}
+    depths: dict[int, int] = {}
+    for step, reading in zip(steps, readings, strict=True):
+        step.reading = reading
+        state, final = step.entry.state, step.entry.event.final
+        conversation = id(state)
+        if conversation in finals:
+            if final:
+                run = finals[conversation]
+                run.steps.append(step)
+                run.acts += len(reading.spans)
+                continue
+            del finals[conversation]
+            depths[conversation] = depths.get(conversation, 0) + 1
+            if depths[conversation] == len(rounds):
+                rounds.append([])
+        run = Run([step], len(reading.spans), state, final)
+        rounds[depths.get(conversation, 0)].append(run)
+        if final:
+            finals[conversation] = run
+    return rounds

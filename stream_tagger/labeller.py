@@ -1,5 +1,6 @@
 """From the model's probabilities to labels."""
 
+import math
 from collections.abc import Sequence
 
 import msgspec
@@ -24,6 +25,13 @@ class Entry(msgspec.Struct, gc=False):
     state: State
     conversation_id: str
     label_id: str
+
+
+class Admitted(Step, gc=False, kw_only=True):
+    """An entry that the model is to read."""
+
+    entry: Entry
+    seq: int
 
 
 class _Acts(msgspec.Struct, gc=False):
@@ -56,73 +64,69 @@ class Labeller:
         self._needs_no_evidence = np.array(allowed, np.float32) if any(allowed) else np.float32(1)
         self._active = [n for n, group in enumerate(self.groups) if group not in PASSIVE_GROUPS]
 
-    def labels(
-        self, entries: list[Entry], steps: list[Step], seqs: list[int], outputs: Outputs
-    ) -> list[Label]:
-        """Give a label for each entry that is not context only; the three lists are parallel."""
+    def labels(self, steps: list[Admitted], outputs: Outputs) -> list[Label]:
+        """Give a label for each step that is not context only."""
         acts = self._summarise(outputs, [s for s in steps if not s.reading.known_words])
+        tags = map(self._tags.__getitem__, acts.tags)
+        all_segments = [
+            Segment(span, tag.act, tag.name, tag.group, confidence, of_group)
+            for span, tag, confidence, of_group in zip(
+                outputs.spans, tags, acts.confidence, acts.group_confidence, strict=True
+            )
+        ]
         labels = []
-        for entry, step, seq in zip(entries, steps, seqs, strict=True):
-            event = entry.event
+        for step in steps:
+            entry, first = step.entry, step.row
+            event, last = entry.event, first + len(step.reading.spans) - 1
             if event.context_only:
                 continue
-            segments, last = [], step.row - 1
-            for span in step.reading.spans:
-                last += 1
-                tag, confidence = self._tags[acts.tags[last]], acts.confidence[last]
-                of_group = acts.group_confidence[last]
-                segments.append(Segment(span, tag.act, tag.name, tag.group, confidence, of_group))
-            answer = complete = None
+            segments = all_segments[first : last + 1]
+            top = segments[0]
+            if last > first:
+                rank = self._urgency[bool(acts.waiting) and acts.waiting[last] > 0.5]
+                highest = -math.inf
+                for segment in segments:
+                    if rank[segment.act] >= highest:
+                        top, highest = segment, rank[segment.act]
+            # Python passes more than fifteen keywords slowly, so the rest are set afterwards.
+            label = Label(
+                id=entry.label_id,
+                conversation_id=entry.conversation_id,
+                seq=step.seq,
+                speaker=event.speaker,
+                final=event.final,
+                act=top.act,
+                name=top.name,
+                group=top.group,
+                confidence=top.confidence,
+                group_confidence=top.group_confidence,
+                segments=segments,
+                next=Next(self.groups[acts.next_groups[last]], acts.next_confidence[last]),
+                model=self._model_id,
+                answer=None,
+                text=event.text if event.final else None,  # recognisers redact finals only
+            )
+            label.utterance_id, label.meta = event.utterance_id, event.meta
+            label.start, label.end = event.start, event.end
             if acts.answers:
                 value, sureness = ANSWERS[acts.answers[last]], acts.answer_confidence[last]
                 if value and sureness >= LEAST_CONFIDENCE[value]:
-                    answer = Answer(value, sureness)
-                interrupts: float | None = acts.interrupts[last]
-                complete = acts.complete[last]
+                    label.answer = Answer(value, sureness)
+                label.interrupts, label.complete = acts.interrupts[last], acts.complete[last]
             else:
-                answer = answer_from_acts(segments)
-                interrupts = max(acts.interrupts[step.row : last + 1], default=None)
-            top = segments[0]
-            if last > step.row:
-                rank = self._urgency[bool(acts.waiting) and acts.waiting[last] > 0.5]
-                for segment in segments:
-                    if rank[segment.act] >= rank[top.act]:
-                        top = segment
-            labels.append(
-                Label(
-                    id=entry.label_id,
-                    conversation_id=entry.conversation_id,
-                    seq=seq,
-                    speaker=event.speaker,
-                    final=event.final,
-                    act=top.act,
-                    name=top.name,
-                    group=top.group,
-                    confidence=top.confidence,
-                    group_confidence=top.group_confidence,
-                    segments=segments,
-                    next=Next(self.groups[acts.next_groups[last]], acts.next_confidence[last]),
-                    model=self._model_id,
-                    # Text with no known word is no evidence of an answer.
-                    answer=answer if step.reading.known_words else None,
-                    interrupts=interrupts,
-                    complete=complete,
-                    # Recognisers redact finals only.
-                    text=event.text if event.final else None,
-                    utterance_id=event.utterance_id,
-                    start=event.start,
-                    end=event.end,
-                    meta=event.meta,
-                )
-            )
+                label.answer = answer_from_acts(segments)
+                label.interrupts = max(acts.interrupts[first : last + 1], default=None)
+            if not step.reading.known_words:  # such text is no evidence of an answer
+                label.answer = None
+            labels.append(label)
         return labels
 
-    def _summarise(self, outputs: Outputs, unknown: list[Step]) -> _Acts:
+    def _summarise(self, outputs: Outputs, unknown: list[Admitted]) -> _Acts:
         """`unknown` are the events with no known word, whose acts the model cannot judge."""
         probabilities = _joined(outputs.probabilities)
         # A small product for each act. One large one would wake BLAS threads, which then spin.
         groups = probabilities @ self._in_group
-        rows = np.arange(outputs.rows)
+        rows = np.arange(len(probabilities))
         now, later = probabilities[:, 0], groups[:, 1]
         for step in unknown:
             now[step.row : step.row + len(step.reading.spans)] *= self._needs_no_evidence

@@ -4,9 +4,7 @@
 `context.onnx` labels runs of acts, and takes and returns each conversation's hidden state.
 """
 
-import os
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 import msgspec
@@ -16,12 +14,10 @@ import numpy.typing as npt
 from stream_tagger import turns
 from stream_tagger.bundle import METADATA_FILE, Bundle
 from stream_tagger.errors import BundleError
-from stream_tagger.text import MARKS, chunks, spans
+from stream_tagger.graphs import load_graph
+from stream_tagger.state import State
+from stream_tagger.text import spans
 from stream_tagger.vocabulary import Vocabulary
-
-# ONNX Runtime reports to its maker unless this is set before it loads.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime
 
 WORDS_GRAPH = "words.onnx"
 CONTEXT_GRAPH = "context.onnx"
@@ -40,7 +36,7 @@ _CACHED_TEXTS = 16_384
 _LONGEST_CACHED_TEXT = 40
 
 
-class Reading(msgspec.Struct, gc=False):
+class Reading(msgspec.Struct, gc=False, frozen=True):
     """What the word level makes of a text. It does not depend on the conversation."""
 
     vectors: bytes
@@ -53,9 +49,9 @@ class Reading(msgspec.Struct, gc=False):
 class Step(msgspec.Struct, gc=False):
     """One event of a run."""
 
-    reading: Reading
     turn: int
     """One of the kinds in `turns`."""
+    reading: Reading = Reading(b"", [], 0, 0)
     row: int = 0
     """Where its first act lies in the outputs; `Model.follow` sets it."""
 
@@ -64,8 +60,12 @@ class Run(msgspec.Struct, gc=False):
     """Consecutive events of one conversation."""
 
     steps: list[Step]
-    hidden: bytes
-    """The state before them, which `Model.follow` replaces with the state after them."""
+    acts: int
+    """How many there are in all the steps."""
+    state: State
+    moves_state: bool
+    hidden: bytes = b""
+    """The state before the steps; `Model.follow` sets it."""
 
 
 class Outputs(msgspec.Struct, gc=False):
@@ -75,21 +75,18 @@ class Outputs(msgspec.Struct, gc=False):
     """Those of the act's tag, then those of the tag to come."""
     decisions: list[Floats] = []
     """The columns of `decisions.COLUMNS`; empty for a bundle without those heads."""
-    rows: int = 0
+    spans: list[tuple[int, int]] = []
+    """Where each act lies in its text."""
 
 
 class Model:
     def __init__(self, bundle: Bundle, split: bool) -> None:
-        vocabulary = Vocabulary(bundle.words)
-        self._encode = vocabulary.encode_chunks
-        self._first_known_token = vocabulary.first_known * len(MARKS)
+        self._cut = Vocabulary(bundle.words).cut
         self.words_read = self.words_known = 0
-        self._words = _session(bundle, WORDS_GRAPH)
-        self._context = _session(bundle, CONTEXT_GRAPH)
+        self._words, _ = load_graph(bundle, WORDS_GRAPH)
+        self._context, shapes = load_graph(bundle, CONTEXT_GRAPH)
         self._split = np.array(split)
         self._readings: dict[str, Reading] = {}
-        shapes = {output.name: output.shape for output in self._context.get_outputs()}
-        self._context_outputs = list(shapes)
         self.has_decisions = "decisions" in shapes
         self.fresh_state = np.zeros(shapes["next_state"][1], np.float32).tobytes()
         if shapes["probabilities"][2] not in ("tags", len(bundle.metadata.tags)):
@@ -98,40 +95,41 @@ class Model:
     def read(self, texts: Sequence[str]) -> list[Reading]:
         """Find and encode the acts of each text. Short texts recur, so they are remembered."""
         remembered = self._readings
-        unread = [text for text in texts if text not in remembered]
-        fresh = self._read_afresh(unread) if unread else {}
-        readings = [fresh.get(text) or remembered[text] for text in texts]
         if len(remembered) > _CACHED_TEXTS:
             remembered.clear()
-        for text, reading in fresh.items():
-            if len(text) <= _LONGEST_CACHED_TEXT:
+        unread = [text for text in dict.fromkeys(texts) if text not in remembered]
+        fresh = self._read_afresh(unread) if unread else {}
+        readings, words, known = [], 0, 0
+        for text in texts:
+            if (reading := fresh.get(text)) is None:
+                reading = remembered[text]
+            elif len(text) <= _LONGEST_CACHED_TEXT:
                 remembered[text] = reading
-        for reading in readings:
-            self.words_read += reading.words
-            self.words_known += reading.known_words
+            readings.append(reading)
+            words += reading.words
+            known += reading.known_words
+        self.words_read += words
+        self.words_known += known
         return readings
 
     def _read_afresh(self, texts: list[str]) -> dict[str, Reading]:
-        texts = list(dict.fromkeys(texts))
-        pieces = list(map(chunks, texts))
-        tokens = list(map(self._encode, pieces))
-        readings = {}
-        for members in _similar_lengths(tokens):
-            if len(tokens[members[0]]) > _MOST_WORDS_A_CALL and self._split:
+        tokens, known, spaced = zip(*map(self._cut, texts), strict=True)
+        lengths, readings = list(map(len, tokens)), {}
+        for members in _similar_lengths(lengths):
+            if lengths[members[0]] > _MOST_WORDS_A_CALL and self._split:
                 readings[texts[members[0]]] = self._read_in_halves(texts[members[0]])
                 continue
             padded = _padded([tokens[member] for member in members], 0)
-            inputs = {"tokens": padded, "split": self._split}
-            found, first_tokens = self._words.run(["acts", "first_tokens"], inputs)
+            found, first_tokens = self._words({"tokens": padded, "split": self._split})
             vectors, size, firsts = found.tobytes(), found.strides[0], [*first_tokens.tolist(), 0]
             start = 0
             for member in members:
-                stop, text, ids = firsts.index(0, start + 1), texts[member], tokens[member]
+                stop, text = firsts.index(0, start + 1), texts[member]
                 readings[text] = Reading(
                     vectors[start * size : stop * size],
-                    spans(text, pieces[member], firsts[start:stop]),
-                    len(ids),
-                    len(ids) - bisect_left(sorted(ids), self._first_known_token),
+                    spans(text, firsts[start + 1 : stop], spaced[member]),
+                    lengths[member],
+                    known[member],
                 )
                 start = stop
         return readings
@@ -149,49 +147,45 @@ class Model:
 
     def follow(self, runs: list[Run], outputs: Outputs) -> None:
         """Label each run from its state, and add the results to `outputs`."""
-        kinds = []
-        for run in runs:
-            of_run = []
-            for step in run.steps:
-                of_run.append(step.turn)
-                if (later_acts := len(step.reading.spans) - 1) > 0:
-                    of_run += [turns.CONTINUES] * later_acts
-            kinds.append(of_run)
-        for members in _similar_lengths(kinds):
-            self._follow_together([runs[m] for m in members], [kinds[m] for m in members], outputs)
+        for run in runs:  # before any moves, as an interim may share its state with later finals
+            run.hidden = run.state.hidden or self.fresh_state
+        for members in _similar_lengths([run.acts for run in runs]):
+            self._follow_together([runs[member] for member in members], outputs)
 
-    def _follow_together(self, runs: list[Run], kinds: list[list[int]], outputs: Outputs) -> None:
-        all_kinds: list[int] = []
-        vectors, order, row = [], [], outputs.rows
-        for run, of_run in zip(runs, kinds, strict=True):
-            order.append(range(len(all_kinds), len(all_kinds) + len(of_run)))
-            all_kinds += of_run
+    def _follow_together(self, runs: list[Run], outputs: Outputs) -> None:
+        vectors, states, order = [], [], []
+        all_spans, first_row, count = outputs.spans, len(outputs.spans), 0
+        kinds = [turns.CONTINUES] * (len(runs) * runs[0].acts)
+        for run in runs:
+            order.append(range(count, count + run.acts))
+            states.append(run.hidden)
             for step in run.steps:
-                step.row = row
-                row += len(step.reading.spans)
-                vectors.append(step.reading.vectors)
+                reading, step.row, kinds[count] = step.reading, first_row + count, step.turn
+                vectors.append(reading.vectors)
+                all_spans += reading.spans
+                count += len(reading.spans)
         inputs = {
-            "acts": _matrix(vectors, len(all_kinds)),
-            "turns": np.array(all_kinds, np.int64),
+            "acts": _matrix(vectors, count),
+            "turns": np.array(kinds[:count], np.int64),
             "order": _padded(order, -1),
             "split": self._split,
-            "state": _matrix([run.hidden for run in runs], len(runs)),
+            "state": _matrix(states, len(runs)),
         }
-        probabilities, state, *decisions = self._context.run(self._context_outputs, inputs)
+        probabilities, state, *decisions = self._context(inputs)
         outputs.probabilities.append(probabilities)
         outputs.decisions += decisions
-        outputs.rows = row
-        joined, size = state.tobytes(), len(self.fresh_state)
-        for place, run in enumerate(runs):
-            run.hidden = joined[place * size : (place + 1) * size]
+        joined, size, start = state.tobytes(), len(self.fresh_state), 0
+        for run in runs:
+            if run.moves_state:
+                run.state.hidden = joined[start : start + size]
+            start += size
 
 
-def _similar_lengths(sequences: Sequence[Sized]) -> Iterator[list[int]]:
-    """Group the sequences' indices, longest first, so that little padding is computed."""
-    if len(sequences) == 1:
+def _similar_lengths(lengths: list[int]) -> Iterator[list[int]]:
+    """Group the indices of sequences, longest first, so that little padding is computed."""
+    if len(lengths) == 1:
         yield [0]
         return
-    lengths = list(map(len, sequences))
     group: list[int] = []
     longest = padding = room = 0
     for index in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
@@ -212,18 +206,5 @@ def _padded(sequences: Sequence[Sequence[int]], padding: int) -> Ints:
 
 
 def _matrix(parts: list[bytes], rows: int) -> Floats:
-    return np.frombuffer(b"".join(parts), np.float32).reshape(rows, -1)
-
-
-def _session(bundle: Bundle, graph: str) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    # One worker for each core scales better than threads inside one call.
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False
-    # The arena would keep for good what one very long text needed.
-    options.enable_cpu_mem_arena = False
-    options.log_severity_level = 3
-    try:
-        return onnxruntime.InferenceSession(bundle.files[graph], options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise BundleError(f"{graph} of model {bundle.id} cannot be loaded: {error}") from None
+    joined = b"".join(parts)
+    return np.ndarray((rows, len(joined) // (4 * rows)), np.float32, joined)

@@ -5,7 +5,7 @@ import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -21,8 +21,8 @@ from stream_tagger.state import State
 DEFAULT_CONVERSATION = "default"
 DEFAULT_IDLE_SECONDS = 1800.0
 _ENTRIES_A_BATCH = 2048
-
 _REMEMBERED_ENDINGS = 10_000
+_FIELDS = frozenset(Utterance.__struct_fields__)
 
 EventLike = Utterance | Mapping[str, Any] | str
 
@@ -182,17 +182,17 @@ class Tagger:
 
 def checked_event(event: EventLike, fields: dict[str, Any]) -> Utterance:
     """Go through the wire form, so that Python callers get the checks that producers do."""
-    if unknown := fields.keys() - Utterance.__struct_fields__:
-        raise TypeError(f"an event has no field {unknown.pop()!r}")
+    if fields and not _FIELDS.issuperset(fields):
+        raise TypeError(f"an event has no field {min(fields.keys() - _FIELDS)!r}")
     whole: object = event
     if isinstance(event, str):
         whole = {"text": event, **fields}
-    elif isinstance(event, Mapping):
+    elif type(event) is dict or isinstance(event, Mapping):  # the first test is much the quicker
         whole = {**event, **fields}
     elif fields:
         whole = msgspec.structs.replace(event, **fields)
     try:
-        return cast(Utterance, EVENTS.decode(msgspec.json.encode(whole)))
+        return EVENTS.decode(msgspec.json.encode(whole))  # type: ignore[return-value]
     except BadInputError:
         raise
     except (TypeError, ValueError, RecursionError) as error:

@@ -8,7 +8,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 MARKS = ("", ",", ".", "?", "!", "-")
@@ -61,6 +60,7 @@ _WORD = (
 )
 _CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*", re.IGNORECASE)
 _CHUNK_WORD = re.compile(_WORD, re.IGNORECASE)
+_FIRST_OF_A_PAIR = re.compile(r"(?:[ahnu]+h|[hu]?m+|nu|all|good)", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"mrs?|ms|dr|(?:\w\.)+\w")
 _OPENING_MARKS = "\"'“‘«("
 _APOSTROPHES = str.maketrans("’‘´`", "''''")
@@ -83,6 +83,15 @@ chunks = _CHUNK.findall
 """Cut text into the raw spelling of each token."""
 
 
+def stands_alone(piece: str) -> bool:
+    """Tell whether a piece of text between spaces is one and the same token wherever it stands."""
+    return (
+        chunks(piece) == [piece]
+        and piece.isprintable()
+        and not (piece.endswith("-") or _FIRST_OF_A_PAIR.fullmatch(piece))
+    )
+
+
 def normalise(chunk: str) -> Token:
     """Give the word and the closing mark of one of `chunks`."""
     found = _CHUNK_WORD.match(chunk)
@@ -95,12 +104,19 @@ def normalise(chunk: str) -> Token:
         word = _SPELT[(spelling.lastindex or 1) - 1]
     elif _ABBREVIATION.fullmatch(word):
         gap = gap.removeprefix(".")
+    return Token(word, _mark(gap))
+
+
+def _mark(gap: str) -> str:
     if gap == "-":  # the hyphen of a compound
-        return Token(word, "")
+        return ""
     if gap.startswith("-"):  # a word broken off
-        return Token(word, "-")
-    mark = next((mark for mark, signs in _MARK_SIGNS if any(sign in gap for sign in signs)), "")
-    return Token(word, mark)
+        return "-"
+    present = set(gap)
+    for mark, signs in _MARK_SIGNS:
+        if not present.isdisjoint(signs):
+            return mark
+    return ""
 
 
 _remembered = lru_cache(maxsize=50_000)(normalise)
@@ -111,19 +127,26 @@ def tokenise(text: str) -> list[Token]:
     return list(map(_remembered, chunks(text))) or [Token(NO_WORDS, "")]
 
 
-def spans(text: str, pieces: Sequence[str], first_tokens: Sequence[int]) -> list[tuple[int, int]]:
-    """Give the character span of each act, from the text's `chunks` and each act's first one."""
-    start = len(text) - len(text.lstrip())
-    if len(first_tokens) == 1:
-        return [(start, len(text.rstrip()))]
-    starts = [0, *accumulate(map(len, pieces))]
-    if starts[-1] != len(text):  # some characters belong to no chunk
-        starts = [match.start() for match in _CHUNK.finditer(text)]
-    found = []
-    for token in first_tokens[1:]:
-        cut = starts[token]
-        if text[cut - 1] in _OPENING_MARKS and cut > 1 and text[cut - 2].isspace():
-            cut -= 1
-        found.append((start, start + len(text[start:cut].rstrip())))
-        start = cut
-    return [*found, (start, len(text.rstrip()))]
+def spans(text: str, later_acts: Sequence[int], spaced: bool) -> list[tuple[int, int]]:
+    """Give the character span of each act.
+
+    `later_acts` are the numbers of the tokens that open an act, after the first. `spaced` says that
+    each piece between the text's spaces `stands_alone`, so that the tokens need no search.
+    """
+    found, start = [], 0
+    if not spaced:
+        start = len(text) - len(text.lstrip())
+        starts = [match.start() for match in _CHUNK.finditer(text)] if later_acts else []
+        for cut in map(starts.__getitem__, later_acts):
+            if text[cut - 1] in _OPENING_MARKS and cut > 1 and text[cut - 2].isspace():
+                cut -= 1
+            found.append((start, start + len(text[start:cut].rstrip())))
+            start = cut
+    elif later_acts:
+        pieces, first = text.split(" ", later_acts[-1]), 0
+        for token in later_acts:
+            end = start + len(" ".join(pieces[first:token]))
+            found.append((start, end))
+            start, first = end + 1, token
+    found.append((start, len(text.rstrip())))
+    return found

@@ -1,8 +1,9 @@
 """Text to token ids."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
-from stream_tagger.text import MARKS, NO_WORDS, UNKNOWN, chunks, normalise
+from stream_tagger.text import MARKS, NO_WORDS, UNKNOWN, chunks, normalise, stands_alone
 
 PADDING = "<padding>"
 RESERVED = (PADDING, NO_WORDS, UNKNOWN)
@@ -31,13 +32,21 @@ class Vocabulary:
         self._index = {word.replace("'", ""): i for i, word in enumerate(words)}
         self._index.update((word, i) for i, word in enumerate(words))
         self._token_id = _TokenIds(self).__getitem__
+        self._first_known_token = self.first_known * len(MARKS)
         self._no_words = self._index[NO_WORDS] * len(MARKS)
 
     def encode(self, text: str) -> list[int]:
-        return self.encode_chunks(chunks(text))
+        return self.cut(text)[0]
 
-    def encode_chunks(self, pieces: Sequence[str]) -> list[int]:
-        return list(map(self._token_id, pieces)) or [self._no_words]
+    def cut(self, text: str) -> tuple[list[int], int, bool]:
+        """Give the token ids, how many are of known words, and whether spaces alone parted them."""
+        # Most texts have a token between each two spaces, and that is far quicker than `chunks`.
+        ids = list(map(self._token_id, text.split(" ")))
+        if (lowest := min(ids)) >= self._first_known_token:
+            return ids, len(ids), True
+        if lowest < 0:
+            ids = list(map(abs, map(self._token_id, chunks(text)))) or [self._no_words]
+        return ids, len(ids) - bisect_left(sorted(ids), self._first_known_token), lowest >= 0
 
     def index(self, word: str) -> int:
         return self._index.get(word) or self.stand_in(word)
@@ -49,7 +58,10 @@ class Vocabulary:
 
 
 class _TokenIds(dict[str, int]):
-    """Normalises each distinct spelling once. A dict beats `lru_cache` on this hot path."""
+    """Normalises each distinct spelling once. A dict beats `lru_cache` on this hot path.
+
+    The id is negated unless the spelling `stands_alone`.
+    """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
@@ -60,6 +72,8 @@ class _TokenIds(dict[str, int]):
         if not (word.isalpha() and self._vocabulary.words[self._vocabulary.index(word)] == word):
             word, mark = normalise(chunk)
         token_id = self._vocabulary.index(word) * len(MARKS) + MARKS.index(mark)
+        if not stands_alone(chunk):
+            token_id = -token_id
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
         if len(chunk) <= _LONGEST_CACHED_CHUNK:

@@ -181,3 +181,38 @@ def test_the_runtime_needs_nothing_from_the_train_extra():
         "print({'torch', 'gensim', 'sklearn', 'stream_tagger_training'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+PIECES = ["uh", "Um", "huh", "mm", "hmm", "nuh", "unh", "ah", "hum", "all", "right", "Good", "bye."]
+PIECES += [
+    "yes,",
+    "why?",
+    "well-",
+    "-",
+    "",
+    '"no',
+    "[no",
+    "speech]",
+    "a\nb",
+    "so\t",
+    "3:30",
+    "我是",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=4), min_size=1).map(" ".join))
+def test_the_quick_cut_at_spaces_changes_no_label(text):
+    """A leading space makes the engine search for each token."""
+    quick, searched = (
+        TAGGERS["calls"].tag(t, end_of_conversation=True) for t in (text, " " + text)
+    )
+    if quick:
+        assert [(s.act, s.confidence, text[slice(*s.span)]) for s in quick.segments] == [
+            (s.act, s.confidence, searched.text[slice(*s.span)]) for s in searched.segments
+        ]
+
+
+def test_an_interim_that_opens_a_call_does_not_see_the_finals_after_it():
+    events = [{"text": "yeah", "final": False}, "Do you have a car? Is it red? Is it new?"]
+    others = [{"text": "no", "conversation_id": str(number)} for number in range(100)]
+    assert Tagger().tag_many(events + others)[0] == Tagger().tag(events[0])

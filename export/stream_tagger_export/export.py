@@ -15,16 +15,35 @@ from stream_tagger.bundle import (
 )
 from stream_tagger.model import CONTEXT_GRAPH, WORDS_GRAPH
 from stream_tagger_export import papers, streaming
-from stream_tagger_export.parity import check_parity
+from stream_tagger_export.parity import check_parity, check_rounding
 from stream_tagger_training.evaluation import Evaluation
-from stream_tagger_training.recipe import StackedLstm, Streaming
-from stream_tagger_training.run import load_run
+from stream_tagger_training.recipe import NaiveBayes, StackedLstm, Streaming, TfIdf
+from stream_tagger_training.run import Run, Weights, load_run
 
 
 def export(run_folder: Path, out: Path) -> float:
     """Write the bundle only if it agrees with the trained model; give the largest difference."""
     run, weights = load_run(run_folder)
-    match settings := run.recipe.model:
+    settings = run.recipe.model
+    if isinstance(settings, Streaming) and settings.integer_weights:
+        in_floats = msgspec.structs.replace(settings, integer_weights=False)
+        check_parity(_bundle(run, in_floats, weights), run.references)
+        check = check_rounding
+    else:
+        check = check_parity
+    bundle = _bundle(run, settings, weights)
+    difference = check(bundle, run.references)
+    out.mkdir(parents=True, exist_ok=True)
+    for name, content in bundle.files.items():
+        (out / name).write_bytes(content)
+    _write_metadata(out, bundle.metadata)
+    return difference
+
+
+def _bundle(
+    run: Run, settings: Streaming | StackedLstm | NaiveBayes | TfIdf, weights: Weights
+) -> Bundle:
+    match settings:
         case Streaming():
             words = streaming.words_graph(settings, weights)
             context = streaming.context_graph(settings, weights)
@@ -49,12 +68,7 @@ def export(run_folder: Path, out: Path) -> float:
         acts_sha256=acts_checksum(run.tags),
         sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
     )
-    difference = check_parity(Bundle(metadata, files), run.references)
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    _write_metadata(out, metadata)
-    return difference
+    return Bundle(metadata, files)
 
 
 def record_scores(folder: Path, result: Evaluation) -> None:

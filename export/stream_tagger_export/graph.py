@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from stream_tagger.graphs import Array
 from stream_tagger.text import MARKS
 from stream_tagger_training.run import Weights
 
@@ -25,10 +26,12 @@ FLOAT, INT32, INT64, BOOL = (
 Value = str | int | Sequence[int]
 """The name of a tensor, or an integer constant."""
 
-_OPSETS = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 3)]
+MICROSOFT = "com.microsoft"
+"""The domain of ONNX Runtime's own operators."""
+_OPSETS = {"": 18, "ai.onnx.ml": 3, MICROSOFT: 1}
 _IR_VERSION = 8
 # torch has the gates as input, forget, cell, output; ONNX as input, output, forget, cell.
-_ONNX_GATES = [0, 3, 1, 2]
+ONNX_GATES = [0, 3, 1, 2]
 
 
 class Graph:
@@ -49,6 +52,11 @@ class Graph:
 
     def weight(self, name: str) -> str:
         self._initializers[name] = numpy_helper.from_array(self.weights[name], name)
+        return name
+
+    def constant(self, value: Array) -> str:
+        name = f"array_{len(self._initializers)}"
+        self._initializers[name] = numpy_helper.from_array(value, name)
         return name
 
     def __call__(self, op: str, *inputs: Value, **attributes: Any) -> str:
@@ -73,11 +81,14 @@ class Graph:
             "Gemm", inputs, self.weight(f"{layer}.weight"), self.weight(f"{layer}.bias"), transB=1
         )
 
-    def embed(self, tokens: str) -> str:
-        table = self("Cast", self.weight("word_vectors.weight"), to=FLOAT)
-        words = self("Gather", table, self("Div", tokens, len(MARKS)))
-        marks = self("Gather", self.weight("mark_vectors.weight"), self("Mod", tokens, len(MARKS)))
-        return self("Add", words, marks)
+    def word_table(self) -> str:
+        return self("Cast", self.weight("word_vectors.weight"), to=FLOAT)
+
+    def embed(self, tokens: str, words: str = "", marks: str = "") -> str:
+        """Add each token's word and mark vectors, from the model's own tables by default."""
+        words, marks = words or self.word_table(), marks or self.weight("mark_vectors.weight")
+        of_words = self("Gather", words, self("Div", tokens, len(MARKS)))
+        return self("Add", of_words, self("Gather", marks, self("Mod", tokens, len(MARKS))))
 
     def lengths(self, real: str) -> str:
         """Count the true flags down the time axis."""
@@ -101,7 +112,7 @@ class Graph:
             if not is_lstm:
                 return both
             gates = self.several("Split", 4, both, axis=1, num_outputs=4)
-            return self("Concat", *(gates[gate] for gate in _ONNX_GATES), axis=1)
+            return self("Concat", *(gates[gate] for gate in ONNX_GATES), axis=1)
 
         from_input = stacked("weight_ih")
         if len(suffixes) > 1:  # the word layers have an input for training's separators
@@ -118,7 +129,9 @@ class Graph:
     def serialise(self, name: str) -> bytes:
         initializers = list(self._initializers.values())
         graph = helper.make_graph(self._nodes, name, self._inputs, self._outputs, initializers)
-        model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=_IR_VERSION)
+        domains = sorted({node.domain for node in self._nodes})
+        opsets = [helper.make_opsetid(domain, _OPSETS[domain]) for domain in domains]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         onnx.checker.check_model(model)
         serialised: bytes = model.SerializeToString()
         return serialised

@@ -5,6 +5,7 @@ Nodes that work on weights alone cost nothing: ONNX Runtime folds them on loadin
 """
 
 from stream_tagger.decisions import ANSWERS, COLUMNS
+from stream_tagger_export import integers
 from stream_tagger_export.graph import FLOAT, INT64, Graph
 from stream_tagger_export.interface import ContextGraph, WordsGraph
 from stream_tagger_training.recipe import Streaming
@@ -17,11 +18,7 @@ _NEVER = 2**30
 def words_graph(settings: Streaming, weights: Weights) -> bytes:
     g = WordsGraph(weights)
     real = g("Greater", g.tokens, 0)
-    lengths, states = g.lengths(real), g.embed(g.tokens)
-    for layer in range(settings.word_layers):
-        if layer:
-            states = g("Reshape", g("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
-        states = g.recurrent(f"word_layers.{layer}.lstm", states, lengths)[0]
+    states = _word_states(g, settings, g.lengths(real))
     places = g.places(real)
     states = g("Flatten", g("GatherND", g("Transpose", states, perm=[2, 0, 1, 3]), places))
 
@@ -38,12 +35,29 @@ def words_graph(settings: Streaming, weights: Weights) -> bytes:
     pooled = g("ScatterND", at_first, owners, states, reduction="max")
     bias = _by_mode(g, g.split, g("Add", g.weight("split_vectors.weight"), g.weight("act.bias")))
     features = g("Concat", pooled, at_first, at_last, axis=1)
-    acts = g("Tanh", g("Gemm", features, g.weight("act.weight"), bias, transB=1))
+    if settings.integer_weights:
+        acts = g("Tanh", integers.product(g, "act", features, bias))
+    else:
+        acts = g("Tanh", g("Gemm", features, g.weight("act.weight"), bias, transB=1))
     if _DECIDES in weights:  # each act's ending logit rides along as one more column
         of_forwards = g("Pad", g.weight("ending_hidden.weight"), [0, 0, 0, settings.word_width])
         hidden = g("Gemm", at_last, of_forwards, g.weight("ending_hidden.bias"), transB=1)
         acts = g("Concat", acts, g.linear("ending", g("Relu", hidden)), axis=1)
     return g.finish(acts, g("Gather", g("Reshape", token_numbers, [-1]), first))
+
+
+def _word_states(g: WordsGraph, settings: Streaming, lengths: str) -> str:
+    """Give the last word layer's states, as time × direction × texts × width."""
+    first, *later = (f"word_layers.{number}.lstm" for number in range(settings.word_layers))
+    if settings.integer_weights:
+        pinned = integers.lstm(g, first, integers.pinned_vectors(g, g.tokens), lengths)
+        states = g("Slice", pinned, [0], [settings.word_width], [3])
+    else:
+        states = g.recurrent(first, g.embed(g.tokens), lengths)[0]
+    for layer in later:
+        joined = g("Reshape", g("Transpose", states, perm=[0, 2, 1, 3]), [0, 0, -1])
+        states = g.recurrent(layer, joined, lengths)[0]
+    return states
 
 
 def context_graph(settings: Streaming, weights: Weights) -> bytes:

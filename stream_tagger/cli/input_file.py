@@ -1,5 +1,6 @@
 """The FILE of `tag`, `publish` and `review`: its options, its messages and what was refused."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -14,7 +15,11 @@ from stream_tagger.files.source import Notice, ReadingStoppedError, open_source
 from stream_tagger.formats import RECOGNISERS
 from stream_tagger.formats.format import one_line
 from stream_tagger.formats.recognised import VendorMessage
-from stream_tagger.tagger import DEFAULT_CONVERSATION
+from stream_tagger.labels import Label
+from stream_tagger.tagger import DEFAULT_CONVERSATION, Incoming, Tagger
+
+_BATCH_MESSAGES = 2048
+_BATCH_BYTES = 1_000_000
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -108,6 +113,54 @@ class InputFile:
                     self._report(line, found.text, found.last_line)
                 else:
                     self.refuse(line, found)
+
+    def labels(
+        self,
+        tagger: Tagger,
+        speaker: str | None,
+        take: Callable[[list[Label]], object],
+        saved: Callable[[FileMessage], Label | None] | None = None,
+    ) -> None:
+        """Label the whole file in batches, and end its conversations.
+
+        Args:
+            tagger: Labels the messages. Those that it refuses are reported by their lines.
+            speaker: The speaker of messages that name none.
+            take: Gets the labels in order, and at once when a pipe has nothing more to read.
+            saved: Gives the label that a message already is, which is then taken as it is.
+
+        Raises:
+            StreamTaggerError: The file cannot be read at all, or fits several recognisers.
+        """
+        lines: list[int] = []
+        batch: list[Incoming] = []
+        size = 0
+
+        def flush() -> None:
+            nonlocal size
+            labels = tagger.process(batch, lambda index, error: self.refuse(lines[index], error))
+            lines.clear()
+            batch.clear()
+            size = 0
+            take(labels)
+
+        # Batches make no cycles, so rare collections that skip start-up's objects are enough.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        try:
+            for line, found in self.messages(before_waiting=flush):
+                if saved and (label := saved(found)):
+                    flush()
+                    take([label])
+                    continue
+                lines.append(line)
+                batch.append(Incoming(found.message, self.conversation, speaker))
+                size += len(found.payload)
+                if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
+                    flush()
+        finally:
+            flush()
+        take(tagger.end(*tagger.conversations))
 
     def refuse(self, line: int, error: BadInputError) -> None:
         """Report a message that was not used, and count it."""

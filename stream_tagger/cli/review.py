@@ -1,6 +1,7 @@
 import csv
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -10,12 +11,12 @@ from stream_tagger.cli import options
 from stream_tagger.cli.input_file import InputFile, transcript_file
 from stream_tagger.cli.writers import printable, spreadsheet_safe
 from stream_tagger.events import Utterance
+from stream_tagger.files import FileMessage
 from stream_tagger.labels import Label
 from stream_tagger.review import Candidate, Shortlist
-from stream_tagger.tagger import Incoming, Tagger
+from stream_tagger.tagger import Tagger
 
 _COLUMNS = ("conversation_id", "speaker", "text", "act", "model said", "confidence", "times said")
-_BATCH_MESSAGES = 2048
 _IS_CONTEXT = object()
 _decode_label = msgspec.json.Decoder(Label).decode
 
@@ -52,8 +53,12 @@ def review(
     options.note_licence(model)
     tagger = Tagger(model, split=not no_split, format=source.format, idle_seconds=math.inf)
     shortlist = Shortlist()
-    for label in _labels(source, tagger, speaker):
-        shortlist.add(label, is_context=label.meta is _IS_CONTEXT)
+
+    def take(labels: list[Label]) -> None:
+        for label in labels:
+            shortlist.add(label, is_context=label.meta is _IS_CONTEXT)
+
+    source.labels(tagger, speaker, take, _saved_label)
     if not (chosen := shortlist.best(count)):
         raise click.ClickException(f"{file} has no finals with text to review")
     # Excel takes a file for UTF-8 only if it starts with the byte-order mark.
@@ -70,36 +75,17 @@ def review(
     source.fail_if_any_refused()
 
 
-def _labels(source: InputFile, tagger: Tagger, speaker: str | None) -> Iterator[Label]:
-    """Give saved labels as they are, and label all else, the bot's own turns too."""
-    lines: list[int] = []
-    batch: list[Incoming] = []
-
-    def labelled() -> list[Label]:
-        labels = tagger.process(batch, lambda index, error: source.refuse(lines[index], error))
-        lines.clear()
-        batch.clear()
-        return labels
-
-    for line, (message, payload) in source.messages():
-        if isinstance(message, Utterance):
-            if saved := b'"segments"' in payload and _saved_label(payload):
-                yield from (*labelled(), saved)
-                continue
-            if message.context_only:
-                message.context_only, message.meta = False, _IS_CONTEXT
-        lines.append(line)
-        batch.append(Incoming(message, source.conversation, speaker))
-        if len(batch) >= _BATCH_MESSAGES:
-            yield from labelled()
-    yield from labelled() + tagger.end(*tagger.conversations)
-
-
-def _saved_label(payload: bytes) -> Label | None:
-    try:
-        return _decode_label(payload)
-    except ValueError:
+def _saved_label(found: FileMessage) -> Label | None:
+    """Give a saved label as it is. Mark the bot's own turns, so that they are labelled too."""
+    message = found.message
+    if not isinstance(message, Utterance):
         return None
+    if b'"segments"' in found.payload:
+        with suppress(ValueError):
+            return _decode_label(found.payload)
+    if message.context_only:
+        message.context_only, message.meta = False, _IS_CONTEXT
+    return None
 
 
 def _rows(number: int, candidate: Candidate) -> Iterator[list[object]]:

@@ -1,4 +1,3 @@
-import gc
 import math
 
 import click
@@ -6,10 +5,8 @@ import click
 from stream_tagger.cli import options
 from stream_tagger.cli.input_file import InputFile, transcript_file
 from stream_tagger.cli.writers import label_writer
-from stream_tagger.tagger import Incoming, Tagger
-
-_BATCH_MESSAGES = 2048
-_BATCH_BYTES = 1_000_000
+from stream_tagger.labels import Label
+from stream_tagger.tagger import Tagger
 
 
 @click.command()
@@ -36,33 +33,16 @@ def tag(
     # The file decodes its own messages, so the model can load before a pipe's first one comes.
     tagger = Tagger(model, split=not no_split, idle_seconds=math.inf)
     options.note_licence(model)
-    write = label_writer(output)
-    gc.freeze()
-    lines: list[int] = []
-    batch: list[Incoming] = []
-    size = labelled = 0
+    write, labelled = label_writer(output), 0
 
-    def flush() -> None:
-        nonlocal size, labelled
-        labels = tagger.process(batch, lambda index, error: source.refuse(lines[index], error))
-        lines.clear()
-        batch.clear()
-        size, labelled = 0, labelled + len(labels)
+    def take(labels: list[Label]) -> None:
+        nonlocal labelled
+        labelled += len(labels)
         write(labels)
 
-    assumed = source.conversation
-    try:
-        for line, (message, payload) in source.messages(before_waiting=flush):
-            lines.append(line)
-            batch.append(Incoming(message, assumed, speaker))
-            size += len(payload)
-            if size >= _BATCH_BYTES or len(batch) >= _BATCH_MESSAGES:
-                flush()
-    finally:
-        flush()
-    write(held := tagger.end(*tagger.conversations))
+    source.labels(tagger, speaker, take)
     if skipped := ", ".join(f"{count} {why}" for why, count in tagger.skipped.items()):
         click.echo(f"skipped: {skipped}", err=True)
-    elif not (labelled or held or source.refused):
+    elif not (labelled or source.refused):
         click.echo("the input holds no speech to label", err=True)
     source.fail_if_any_refused()

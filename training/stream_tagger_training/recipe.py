@@ -37,6 +37,8 @@ class Teacher(_Table, frozen=True):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     epochs: Count = 2
     learning_rate: Weight = 1.5e-4
+    lstm_epochs: Annotated[int, Meta(ge=0)] = 0
+    """With any, an LSTM over the encoder's word vectors is a second teacher, of equal weight."""
     weight: Share = 0.6
     """The share of each training target that comes from the teacher."""
 
@@ -86,6 +88,8 @@ class Streaming(_Model, frozen=True, tag="streaming"):
     word_encoder: str = ""
     """A pretrained WordPiece encoder, whose words and input vectors are added to our own."""
     teacher: Teacher | None = None
+    integer_weights: bool = False
+    """Export the word level with rounded weights, which is faster and slightly less exact."""
     start_from: str = ""
     """A bundled model or a bundle folder whose shape, weights and vocabulary to start from."""
     rehearsed_calls: Annotated[int, Meta(ge=0)] = 0

@@ -18,6 +18,7 @@ from stream_tagger_training.streaming.word_vectors import BorrowedVectors
 from stream_tagger_training.vectors import Sentences, build_vocabulary, initial_vectors
 
 _SHAPE = ("vectors", "word_width", "word_layers", "act_width", "context_width")
+_KEPT_IN_A_CORRECTION = ("boundary_threshold", "integer_weights")
 _PER_TAG = ("head.", "next_head.")
 
 
@@ -27,7 +28,7 @@ def with_shape_of_origin(settings: Streaming) -> Streaming:
     origin = msgspec.convert(read_bundle(settings.start_from).metadata.recipe, Recipe).model
     if not isinstance(origin, Streaming):
         raise StreamTaggerError(f"{settings.start_from} is not a streaming model to start from")
-    kept = (*_SHAPE, "boundary_threshold") if settings.rehearsed_calls else _SHAPE
+    kept = (*_SHAPE, *_KEPT_IN_A_CORRECTION) if settings.rehearsed_calls else _SHAPE
     return msgspec.structs.replace(settings, **{name: getattr(origin, name) for name in kept})
 
 
