@@ -1,4 +1,4 @@
-"""A fine-tuned text encoder that reads ahead, and whose probabilities the LSTM learns from."""
+"""Larger models that read ahead, and whose probabilities the streaming network learns from."""
 
 import random
 from pathlib import Path
@@ -19,6 +19,8 @@ from stream_tagger_training.recipe import Teacher
 _PASSAGE_TOKENS = 160
 _UTTERANCE_TOKENS = 64
 _PASSAGES_A_STEP = 8
+_LSTM_INPUTS = 160
+_FRESH_LEARNING_RATE = 2e-3
 
 
 class _Utterance(NamedTuple):
@@ -28,18 +30,59 @@ class _Utterance(NamedTuple):
     act: int
 
 
-class _Network(nn.Module):
-    """Attention inside passages of several utterances, then an LSTM both ways across them."""
-
-    def __init__(self, encoder: str, tags: int) -> None:
+class _Transformer(nn.Module):
+    def __init__(self, encoder: str) -> None:
         from transformers import AutoModel
 
         super().__init__()
-        self.encoder = AutoModel.from_pretrained(encoder, attention_probs_dropout_prob=0.0)
-        self.encoder.get_input_embeddings().requires_grad_(False)
-        width = self.encoder.config.hidden_size
-        self.context = nn.LSTM(width, 128, bidirectional=True)
-        self.head = nn.Linear(width + 256, tags)
+        self.model = AutoModel.from_pretrained(encoder, attention_probs_dropout_prob=0.0)
+        self.model.get_input_embeddings().requires_grad_(False)
+        self.width: int = self.model.config.hidden_size
+
+    def forward(self, tokens: Tensor, sides: Tensor, real: Tensor) -> Tensor:
+        states: Tensor = self.model(input_ids=tokens, token_type_ids=sides, attention_mask=real)[0]
+        return states
+
+
+class _Lstm(nn.Module):
+    """It has only the encoder's word vectors, so it makes other mistakes than the transformer."""
+
+    def __init__(self, encoder: str) -> None:
+        super().__init__()
+        transformer = _Transformer(encoder)
+        self.width = transformer.width
+        self.words = nn.Sequential(
+            transformer.model.get_input_embeddings(),
+            nn.LayerNorm(self.width),
+            nn.Linear(self.width, _LSTM_INPUTS),
+            nn.Dropout(0.15),
+        )
+        self.sides = nn.Embedding(2, _LSTM_INPUTS)
+        self.lstm = nn.LSTM(_LSTM_INPUTS, self.width // 2, bidirectional=True, batch_first=True)
+        self.mix = nn.Sequential(nn.Dropout(0.15), nn.Linear(self.width, self.width), nn.ReLU())
+
+    def forward(self, tokens: Tensor, sides: Tensor, real: Tensor) -> Tensor:
+        states: Tensor = self.mix(self.lstm(self.words(tokens) + 0.3 * self.sides(sides))[0])
+        return states
+
+
+class _Member(NamedTuple):
+    """One teacher of the ensemble. `name` is that of its files in the run's folder."""
+
+    name: str
+    reader: type[_Transformer | _Lstm]
+    epochs: int
+    learning_rate: float
+
+
+class _Network(nn.Module):
+    """A reader inside passages of several utterances, then an LSTM both ways across them."""
+
+    def __init__(self, reader: _Transformer | _Lstm, tags: int) -> None:
+        super().__init__()
+        self.reader = reader
+        self.context = nn.LSTM(reader.width, 128, bidirectional=True)
+        self.head = nn.Linear(reader.width + 256, tags)
 
     def forward(self, passages: list[list[_Utterance]]) -> Tensor:
         device = self.head.weight.device
@@ -50,7 +93,7 @@ class _Network(nn.Module):
         tokens = padded([[token for u in passage for token in u.tokens] for passage in passages])
         sides = padded([[u.side for u in passage for _ in u.tokens] for passage in passages])
         real = padded([[1 for u in passage for _ in u.tokens] for passage in passages]).bool()
-        words = self.encoder(input_ids=tokens, token_type_ids=sides, attention_mask=real)[0][real]
+        words = self.reader(tokens, sides, real)[real]
         lengths = torch.tensor([len(u.tokens) for p in passages for u in p], device=device)
         utterances = torch.segment_reduce(words.float(), "mean", lengths=lengths)
         logits: Tensor = self.head(torch.cat([utterances, self.context(utterances)[0]], -1))
@@ -58,39 +101,42 @@ class _Network(nn.Module):
 
 
 def teach(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> npt.NDArray[np.float32]:
-    """Give the teacher's probabilities for every training utterance, in the corpus's order.
+    """Give the teachers' mean probabilities for every training utterance, in the corpus's order.
 
     The first axis holds those for the text as transcribed, then those for bare text.
     """
-    result = run / "teacher.npy"
-    if not result.exists():
-        np.save(run / "teacher.part.npy", _fit_and_label(corpus, teacher, seed, run))
-        (run / "teacher.part.npy").replace(result)
-    probabilities: npt.NDArray[np.float32] = np.load(result)
+    members = [_Member("teacher", _Transformer, teacher.epochs, teacher.learning_rate)]
+    if teacher.lstm_epochs:
+        members.append(_Member("lstm-teacher", _Lstm, teacher.lstm_epochs, _FRESH_LEARNING_RATE))
+    results = []
+    for member in members:
+        result, unfinished = run / f"{member.name}.npy", run / f"{member.name}.part.npy"
+        if not result.exists():
+            np.save(unfinished, _fit_and_label(corpus, teacher.encoder, member, seed, run))
+            unfinished.replace(result)
+        results.append(np.load(result))
+    probabilities: npt.NDArray[np.float32] = np.mean(results, axis=0)
     return probabilities
 
 
-def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Tensor:
+def _fit_and_label(corpus: Corpus, encoder: str, member: _Member, seed: int, run: Path) -> Tensor:
     torch.manual_seed(seed)
     device = best_device()
-    network = _Network(teacher.encoder, len(corpus.tags)).to(device)
+    network = _Network(member.reader(encoder), len(corpus.tags)).to(device)
     train, dev = (
-        [
-            _steps(corpus, corpus.splits[split], teacher.encoder, is_bare)
-            for is_bare in (False, True)
-        ]
+        [_steps(corpus, corpus.splits[split], encoder, is_bare) for is_bare in (False, True)]
         for split in ("train", "dev")
     )
     # Half of the calls are bare in one epoch, and the other half in the next.
     halves = [[steps[: len(steps) // 2], steps[len(steps) // 2 :]] for steps in train]
-    epochs = [halves[0][e % 2] + halves[1][1 - e % 2] for e in range(teacher.epochs)]
+    epochs = [halves[0][e % 2] + halves[1][1 - e % 2] for e in range(member.epochs)]
     heads = [*network.context.parameters(), *network.head.parameters()]
     optimiser = torch.optim.AdamW(
-        [{"params": network.encoder.parameters()}, {"params": heads}], fused=True
+        [{"params": network.reader.parameters()}, {"params": heads}], fused=True
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
-        [teacher.learning_rate, 2e-3],
+        [member.learning_rate, _FRESH_LEARNING_RATE],
         total_steps=sum(map(len, epochs)),
         pct_start=0.06,
         anneal_strategy="linear",
@@ -105,11 +151,11 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
         with torch.no_grad(), mixed_precision(device):
             return torch.cat([network(step).softmax(-1).cpu() for step in bar(steps, "labelling")])
 
-    checkpoint = run / "teacher.pt"
-    for epoch in resumable_epochs(checkpoint, teacher.epochs, seed, [network, optimiser, schedule]):
+    checkpoint = run / f"{member.name}.pt"
+    for epoch in resumable_epochs(checkpoint, member.epochs, seed, [network, optimiser, schedule]):
         network.train()
         for step in bar(
-            random.Random(seed + epoch).sample(epochs[epoch], len(epochs[epoch])), "teacher"
+            random.Random(seed + epoch).sample(epochs[epoch], len(epochs[epoch])), member.name
         ):
             with mixed_precision(device):
                 loss = nn.functional.cross_entropy(network(step), acts([step]).to(device))
@@ -118,9 +164,9 @@ def _fit_and_label(corpus: Corpus, teacher: Teacher, seed: int, run: Path) -> Te
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-        report(f"teacher epoch {epoch + 1}/{teacher.epochs}")
+        report(f"{member.name} epoch {epoch + 1}/{member.epochs}")
     transcript, bared = ((predict(s).argmax(-1) == acts(s)).float().mean() for s in dev)
-    report(f"teacher: dev accuracy transcript {transcript:.2%}, bare {bared:.2%}")
+    report(f"{member.name}: dev accuracy transcript {transcript:.2%}, bare {bared:.2%}")
     return torch.stack([predict(steps) for steps in train])
 
 
