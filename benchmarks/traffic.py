@@ -20,8 +20,10 @@ _SHORT_SHARE = 1 / 3
 # The log-normal number of further words in a longer turn. It brings the mean of all turns to 9.
 _MU, _SIGMA = 1.72, 1.0
 _MOST_WORDS = 200
+_LONG_SENTENCE = 8
 _SPEAKER_CHANGES = 0.8
 _TAGS_AND_FLAGS = re.compile(r"\[\S+\]|=>.*")
+_SENTENCE = re.compile(r"[^.?!]+[.?!]*")
 _PUNCTUATION = str.maketrans("", "", ".,?!;:")
 
 
@@ -70,15 +72,20 @@ def _written_turns() -> list[list[str]]:
 
 
 def _longer_turns(written: list[list[str]], rng: random.Random) -> Iterator[str]:
-    """Each word is one that follows the word before it somewhere in the written calls."""
-    words = [word for turn in written for word in turn]
+    """Each word is one that follows the word before it somewhere in the written calls.
+
+    Only long sentences are used, so that a turn has about as many acts as a real one, which is two.
+    """
+    sentences = [s.split() for turn in written for s in _SENTENCE.findall(" ".join(turn))]
+    sentences = [sentence for sentence in sentences if len(sentence) >= _LONG_SENTENCE]
+    words = [word for sentence in sentences for word in sentence]
     followers = defaultdict(list)
     for word, follower in zip(words, words[1:] + words[:1], strict=True):
         followers[word].append(follower)
     used = set()
     while True:
         length = min(_SHORT_WORDS + math.ceil(rng.lognormvariate(_MU, _SIGMA)), _MOST_WORDS)
-        turn = [rng.choice(written)[0]]
+        turn = [rng.choice(sentences)[0]]
         while len(turn) < length:
             turn.append(rng.choice(followers[turn[-1]]))
         text = " ".join(turn)

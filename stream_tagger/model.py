@@ -26,8 +26,8 @@ Floats = npt.NDArray[np.float32]
 Ints = npt.NDArray[np.int64]
 
 # Padding that costs about as much as one more call, and a size that stays in the CPU's cache.
-_SPARE_PADDING = 32
-_CELLS_A_CALL = 768
+_SPARE_PADDING = 64
+_CELLS_A_CALL = 1024
 # Long sequences still gain from sharing a call, until its memory matters more.
 _FEWEST_A_CALL = 8
 _MOST_CELLS_A_CALL = 8192

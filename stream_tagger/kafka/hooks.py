@@ -193,6 +193,18 @@ def accept_any_header_name() -> None:
     fetcher.MemoryRecords, fetcher.PartitionRecords = _KeptRecords, _PartitionRecords
 
 
+def before_each_fetch(consumer: AIOKafkaConsumer, wait: Callable[[], Awaitable[None]]) -> None:
+    """Hold each fetch back until `wait` returns. aiokafka sends one as soon as the last is read."""
+    send = consumer._client.send
+
+    async def send_when_due(node: int, request: Any, **options: Any) -> Any:
+        if isinstance(request, FetchRequest):
+            await wait()
+        return await send(node, request, **options)
+
+    consumer._client.send = send_when_due
+
+
 # Fetch sessions, which came with version 7 of the Fetch request.
 
 _LAST_EPOCH = 2**31 - 1

@@ -14,7 +14,7 @@ from aiokafka.errors import InconsistentGroupProtocolError, KafkaError
 from faust.types.enums import ProcessingGuarantee
 
 from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
-from stream_tagger.kafka.hooks import on_new_metadata, raise_group_error, use_fetch_sessions
+from stream_tagger.kafka.hooks import before_each_fetch, on_new_metadata, raise_group_error, use_fetch_sessions
 from stream_tagger.kafka.lifecycle import started
 from stream_tagger.kafka.outbox import Outbox
 from stream_tagger.kafka.topics import mend_topics, prepare_topics
@@ -100,10 +100,15 @@ class Tagging(mode.Service):
         self.async_exit_stack.callback(states.cancel)
         consumer = await start(hooks.new_consumer, app=self.app)
         use_fetch_sessions(consumer)
+        before_each_fetch(consumer, self._fetch_is_due)
         on_new_metadata(
             consumer, lambda: self.assignment.doubt_topics() if self.assignment else None
         )
         self.clients = Clients(admin, consumer, outputs, states)
+
+    async def _fetch_is_due(self) -> None:
+        if self.assignment:
+            await self.assignment.fetch_is_due()
 
     async def guarded(self, work: Awaitable[None]) -> None:
         """Crash on an error, which Faust would log before skipping what caused it."""

@@ -31,7 +31,7 @@ from stream_tagger.state import Position
 logger = logging.getLogger(__name__)
 
 _BATCH_RECORDS, _BATCH_BYTES = 1024, 1_000_000
-_BACKLOG_RECORDS = 1000
+_BACKLOG_RECORDS, _TRICKLE_RECORDS = 1000, 7
 
 
 class Clients(NamedTuple):
@@ -90,6 +90,7 @@ class Assignment:
         self._agents_idle.set()
         self._fetches_in_hand = 0
         self._closed = self._may_commit = self._handed_in = self._has_fetched = False
+        self._is_steady = False
         self._began = self._tended_at = time.monotonic()
         self._checked_at = 0.0
         self._purgeable: dict[TopicPartition, RecordsToDelete] = {}
@@ -163,12 +164,27 @@ class Assignment:
                 yield part, records[-1].offset, records
             elif self.is_open:
                 topics[part.topic][part.partition] = records
-        for topic, partitions in topics.items():
+        # A backlog gains from fetching ahead, and a trickle has no batch to wait for.
+        self._is_steady = (
+            self.is_open
+            and sum(map(len, fetched.values())) > _TRICKLE_RECORDS
+            and not (self._offsets.unread(self._inputs) or self._offsets.unread(self._inboxes))
+        )
+        for topic, partitions in sorted(topics.items(), key=lambda t: t[0] != self._plan.input):
             self._fetches_in_hand += 1
             self._agents_idle.clear()
             unfinished = self._offsets.unread(self._inputs) if topic == self._plan.input else []
             fetch = Fetch(self, topic, partitions, unfinished)
             yield TopicPartition(topic, min(partitions)), 0, fetch
+
+    async def fetch_is_due(self) -> None:
+        """Under a steady load, fetch only once the last batch is labelled and on its way.
+
+        A fetch sent before that would miss what arrives meanwhile, which then waits a batch longer.
+        """
+        if self._is_steady:
+            await self._agents_idle.wait()
+            await _let_requests_out()
 
     def _finish_fetch(self) -> None:
         self._fetches_in_hand -= 1
@@ -193,6 +209,8 @@ class Assignment:
     async def label(self, fetch: Fetch) -> None:
         """Label a fetch in batches. Between two, the offsets and the states always agree."""
         direct, batch, count, size = fetch.topic == self._plan.input, list[Work](), 0, 0
+        if self._is_steady and not direct:  # the broker takes what was forwarded while we label
+            await _let_requests_out()
         for number, fetched in fetch.records.items():
             partition, part = self._partitions[number], TopicPartition(fetch.topic, number)
             step = _BATCH_RECORDS // 4 if direct else 1
@@ -221,8 +239,7 @@ class Assignment:
 
     async def _let_others_run(self) -> None:
         await self._clients.outputs.keep_up()
-        for _ in range(8):  # a request takes several turns of the loop to reach the socket
-            await asyncio.sleep(0)
+        await _let_requests_out()
 
     def _next_offsets(self, number: int, direct: bool = True) -> tuple[int, int | None]:
         offsets, direct = self._offsets.next, direct and self._settings.trust_keys
@@ -325,3 +342,8 @@ class Assignment:
             firsts = await self._clients.consumer.beginning_offsets(list(committed))
             if due := {p: end for p, end in committed.items() if end.before_offset > firsts[p]}:
                 await self._clients.admin.delete_records(due)
+
+
+async def _let_requests_out() -> None:
+    for _ in range(8):  # a request takes several turns of the loop to reach the socket
+        await asyncio.sleep(0)
