@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from stream_tagger import Tagger
+from stream_tagger import Label, Tagger
 from stream_tagger.review import Shortlist
 from stream_tagger_training.corpora import load_corpus
 from stream_tagger_training.corpora.corpus import NON_VERBAL, Corpus, bare
@@ -22,8 +22,8 @@ from stream_tagger_training.evaluation import evaluate
 _TRANSCRIBED_CALLS = 60
 
 
-def excerpts(corpus: Corpus, count: int, by_review: bool) -> list[list[str]]:
-    """Give the rows of a table of `count` corrected turns, each after two turns of context."""
+def excerpts(corpus: Corpus, count: int, by_review: bool) -> list[tuple[Label, ...]]:
+    """Choose `count` turns, each after two of context. A label's `meta` is its right group."""
     groups = {tag.act: tag.group for tag in corpus.tags}
     events = [
         {"conversation_id": call.id, "speaker": row.speaker, "text": text, "meta": groups[row.act]}
@@ -36,10 +36,12 @@ def excerpts(corpus: Corpus, count: int, by_review: bool) -> list[list[str]]:
         shortlist = Shortlist()
         for label in labels:
             shortlist.add(label)
-        chosen = [(*each.context, each.label) for each in shortlist.best(count)]
-    else:
-        ends = random.Random(0).sample(range(3, len(labels)), count)
-        chosen = [tuple(labels[end - 3 : end]) for end in ends]
+        return [(*each.context, each.label) for each in shortlist.best(count)]
+    ends = random.Random(0).sample(range(3, len(labels)), count)
+    return [tuple(labels[end - 3 : end]) for end in ends]
+
+
+def rows(chosen: list[tuple[Label, ...]]) -> list[list[str]]:
     return [
         [str(number), str(label.speaker), label.text or "", label.meta * (label is turns[-1])]
         for number, turns in enumerate(chosen)
@@ -62,11 +64,13 @@ def main() -> None:
     for count in options.turns:
         cells = []
         for by_review in (True, False):
+            chosen = excerpts(corpus, count, by_review)
+            wrong = sum(turns[-1].group != turns[-1].meta for turns in chosen) / count
             with tempfile.TemporaryDirectory() as folder:
                 table, model = Path(folder, "table.csv"), Path(folder, "model")
                 with table.open("w", newline="", encoding="utf-8") as file:
                     header = ["conversation_id", "speaker", "text", "act"]
-                    csv.writer(file).writerows([header, *excerpts(corpus, count, by_review)])
+                    csv.writer(file).writerows([header, *rows(chosen)])
                 began = time.monotonic()
                 command = "train", "--from", "calls", "--data", table, "--out", model
                 subprocess.run(
@@ -75,7 +79,7 @@ def main() -> None:
                     capture_output=True,
                 )
                 seconds = time.monotonic() - began
-                cells.append(f"{accuracy(model)} ({seconds:.0f} s)")
+                cells.append(f"{accuracy(model)} ({wrong:.0%} were wrong; {seconds:.0f} s)")
         print(f"| {count:,} | {' | '.join(cells)} |", flush=True)
 
 

@@ -3,14 +3,12 @@
 import asyncio
 import json
 import os
-import random
 import re
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -19,18 +17,14 @@ import psutil
 import uvloop
 from aiohttp import web
 
-from stream_tagger import Tagger, Utterance
-from stream_tagger.bundle import DEFAULT_MODEL
-from stream_tagger.engine import Engine, Entry
-from stream_tagger.state import State
+from benchmarks.measure import engine_rate
+from benchmarks.traffic import Event, calls
+from stream_tagger import Tagger
 
 SOCKETS = 200
 EVENTS_A_SOCKET = 100
 ROUND_TRIPS = 3000
 RUNS = 5
-CALL = Path(__file__).parents[1] / "examples" / "call.jsonl"
-
-_random = random.Random(0)
 
 
 class Server(NamedTuple):
@@ -42,18 +36,6 @@ class Rate(NamedTuple):
     a_second: float
     a_cpu_second: float
     """Other work on the machine hardly changes this one."""
-
-
-def call(name: str, count: int) -> list[dict[str, str]]:
-    """Give the sample call's turns at random, the longer ones made unique so no cache has them."""
-    turns = [json.loads(line) for line in CALL.read_text().splitlines()]
-    events = []
-    for turn in _random.choices(turns, k=count):
-        text = turn["text"]
-        if len(text.split()) > 3:
-            text = f"{text} {_random.randrange(10**6)}"
-        events.append({"conversation_id": name, "speaker": turn["speaker"], "text": text})
-    return events
 
 
 @contextmanager
@@ -91,8 +73,9 @@ async def round_trips(session: aiohttp.ClientSession, *servers: Server) -> list[
     """Give each server's median in microseconds. They take turns, a hundred messages at a time."""
     sockets = [await session.ws_connect(each.url) for each in servers]
     times: list[list[float]] = [[] for _ in servers]
-    for _ in range(ROUND_TRIPS // 100):
-        messages = [json.dumps(event) for event in call("alone", 100)]
+    events = calls(ROUND_TRIPS, conversations=1)
+    for first in range(0, ROUND_TRIPS, 100):
+        messages = list(map(json.dumps, events[first : first + 100]))
         for socket, taken in zip(sockets, times, strict=True):
             for message in messages:
                 began = time.perf_counter()
@@ -103,7 +86,9 @@ async def round_trips(session: aiohttp.ClientSession, *servers: Server) -> list[
     return [median(taken) * 1e6 for taken in times]
 
 
-async def socket_rate(session: aiohttp.ClientSession, gateway: Server, in_flight: int) -> Rate:
+async def socket_rate(
+    session: aiohttp.ClientSession, gateway: Server, events: list[Event], in_flight: int
+) -> Rate:
     async def talk(socket: aiohttp.ClientWebSocketResponse, messages: list[str]) -> None:
         for start in range(0, len(messages), in_flight):
             burst = messages[start : start + in_flight]
@@ -113,34 +98,20 @@ async def socket_rate(session: aiohttp.ClientSession, gateway: Server, in_flight
                 assert '"segments"' in await socket.receive_str()
 
     sockets = [await session.ws_connect(gateway.url) for _ in range(SOCKETS)]
-    calls = [list(map(json.dumps, call(f"call-{n}", EVENTS_A_SOCKET))) for n in range(SOCKETS)]
+    by_call: dict[str, list[str]] = {}
+    for event in events:
+        by_call.setdefault(event["conversation_id"], []).append(json.dumps(event))
     began, cpu = time.perf_counter(), sum(gateway.process.cpu_times()[:2])
-    await asyncio.gather(*map(talk, sockets, calls))
+    await asyncio.gather(*map(talk, sockets, by_call.values()))
     seconds, cpu = time.perf_counter() - began, sum(gateway.process.cpu_times()[:2]) - cpu
     await asyncio.gather(*(socket.close() for socket in sockets))
-    return Rate(SOCKETS * EVENTS_A_SOCKET / seconds, SOCKETS * EVENTS_A_SOCKET / cpu)
-
-
-def engine_rate(engine: Engine) -> Rate:
-    """The same events, already decoded, in batches of 1,000 with no I/O."""
-    calls = [call(f"call-{n}", EVENTS_A_SOCKET) for n in range(SOCKETS)]
-    states = [State() for _ in calls]
-    entries = [
-        Entry(Utterance(**event), state, event["conversation_id"], "0")
-        for turn in zip(*calls, strict=True)
-        for event, state in zip(turn, states, strict=True)
-    ]
-    began, cpu = time.perf_counter(), time.process_time()
-    for start in range(0, len(entries), 1000):
-        engine.label(entries[start : start + 1000])
-    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
-    return Rate(len(entries) / seconds, len(entries) / cpu)
+    return Rate(len(events) / seconds, len(events) / cpu)
 
 
 def one_event(tagger: Tagger) -> float:
     """The median microseconds that a lone event takes with no socket at all."""
     taken = []
-    for event in call("alone", ROUND_TRIPS):
+    for event in calls(ROUND_TRIPS, conversations=1):
         began = time.perf_counter()
         tagger.tag(event)
         taken.append(time.perf_counter() - began)
@@ -148,7 +119,6 @@ def one_event(tagger: Tagger) -> float:
 
 
 async def main() -> None:
-    engine = Engine(DEFAULT_MODEL)
     with (
         server("stream_tagger", "web", "--port", "0") as gateway,
         server("benchmarks.gateway", "echo") as echo,
@@ -157,14 +127,16 @@ async def main() -> None:
             ours, bare = await round_trips(session, gateway, echo)
             print(f"round trip: {ours:.0f} µs, bare echo {bare:.0f} µs, {ours / bare:.2f} times")
             print(f"one event in process, with no socket: {one_event(Tagger()):.0f} µs")
-            runs = [
-                (
-                    engine_rate(engine),
-                    await socket_rate(session, gateway, in_flight=1),
-                    await socket_rate(session, gateway, in_flight=10),
+            runs = []
+            for run in range(RUNS):
+                # Fresh words each time, or the gateway would remember them.
+                single, tenfold = (
+                    calls(SOCKETS * EVENTS_A_SOCKET, SOCKETS, seed=2 * run + n) for n in (1, 2)
                 )
-                for _ in range(RUNS)
-            ]
+                engine = engine_rate(single)
+                one_in_flight = await socket_rate(session, gateway, single, in_flight=1)
+                ten_in_flight = await socket_rate(session, gateway, tenfold, in_flight=10)
+                runs.append((Rate(engine, engine), one_in_flight, ten_in_flight))
     rates = [Rate(*map(median, zip(*column, strict=True))) for column in zip(*runs, strict=True)]
     names = ("engine", f"{SOCKETS} sockets, 1 in flight", f"{SOCKETS} sockets, 10 in flight")
     for name, rate in zip(names, rates, strict=True):

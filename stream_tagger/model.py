@@ -14,7 +14,7 @@ import numpy.typing as npt
 from stream_tagger import turns
 from stream_tagger.bundle import METADATA_FILE, Bundle
 from stream_tagger.errors import BundleError
-from stream_tagger.graphs import load_graph
+from stream_tagger.graphs import Array, load_graph
 from stream_tagger.state import State
 from stream_tagger.text import spans
 from stream_tagger.vocabulary import Vocabulary
@@ -164,7 +164,7 @@ class Model:
                 vectors.append(reading.vectors)
                 all_spans += reading.spans
                 count += len(reading.spans)
-        inputs = {
+        inputs: dict[str, Array] = {
             "acts": _matrix(vectors, count),
             "turns": np.array(kinds[:count], np.int64),
             "order": _padded(order, -1),

@@ -53,13 +53,13 @@ _SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values(
 _SPELT = tuple(_SPELLINGS)
 
 _WORD = (
-    rf"(?=[aghmnu])(?:{'|'.join(_VOCAL_PAIRS.values())})(?!{_LETTER})"
+    rf"(?i:(?=[aghmnu])(?:{'|'.join(_VOCAL_PAIRS.values())}))(?!{_LETTER})"
     rf"|{_LETTER}+(?:(?:['’‘´`.]|(?<=\d)[,:/-](?=\d)){_LETTER}+)*"
-    rf"|\[[\w ]{{1,40}}\]|<\w{{1,40}}>|\((?:{_SOUNDS})[\w ]{{0,20}}\)"
+    rf"|\[[\w ]{{1,40}}\]|<\w{{1,40}}>|\((?i:{_SOUNDS})[\w ]{{0,20}}\)"
     rf"|[¿¡{_IDEOGRAPH}]"
 )
-_CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*", re.IGNORECASE)
-_CHUNK_WORD = re.compile(_WORD, re.IGNORECASE)
+_CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*")
+_CHUNK_WORD = re.compile(_WORD)
 _FIRST_OF_A_PAIR = re.compile(r"(?:[ahnu]+h|[hu]?m+|nu|all|good)", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"mrs?|ms|dr|(?:\w\.)+\w")
 _OPENING_MARKS = "\"'“‘«("

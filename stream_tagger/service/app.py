@@ -14,7 +14,12 @@ from aiokafka.errors import InconsistentGroupProtocolError, KafkaError
 from faust.types.enums import ProcessingGuarantee
 
 from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
-from stream_tagger.kafka.hooks import before_each_fetch, on_new_metadata, raise_group_error, use_fetch_sessions
+from stream_tagger.kafka.hooks import (
+    before_each_fetch,
+    on_new_metadata,
+    raise_group_error,
+    use_fetch_sessions,
+)
 from stream_tagger.kafka.lifecycle import started
 from stream_tagger.kafka.outbox import Outbox
 from stream_tagger.kafka.topics import mend_topics, prepare_topics

@@ -14,8 +14,10 @@ from stream_tagger import StreamTaggerError, Tagger
 from stream_tagger.bundle import read_bundle
 from stream_tagger_export.export import export
 from stream_tagger_training.corpora import own_table as tables
+from stream_tagger_training.corpora.corpus import bare, texts_of
 from stream_tagger_training.evaluation import evaluate
-from stream_tagger_training.recipe import Recipe, Vectors, load_recipe, recipe_names
+from stream_tagger_training.recipe import Recipe, Teacher, Vectors, load_recipe, recipe_names
+from stream_tagger_training.streaming.teacher import teach
 from stream_tagger_training.train import train
 from stream_tagger_training.vectors import build_vocabulary, initial_vectors
 from tests.conftest import run
@@ -73,6 +75,34 @@ def test_every_kind_trains_exports_and_beats_the_majority_class(own_table, tmp_p
     assert scores.accuracy > scores.majority_class + 0.08
     events, alone = calls(100), Tagger(tmp_path / "model")
     assert Tagger(tmp_path / "model").tag_many(events) == [alone.tag(event) for event in events]
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_integer_weights_stay_close_and_do_not_depend_on_the_batch(own_table, tmp_path, layers):
+    model = TINY | {"integer_weights": True, "word_layers": layers}
+    train(msgspec.convert({"model": model}, Recipe), tables.read(own_table, {}), tmp_path / "run")
+    assert 1e-4 < export(tmp_path / "run", tmp_path / "model") < 0.1
+    events, alone = calls(300), Tagger(tmp_path / "model")
+    assert Tagger(tmp_path / "model").tag_many(events) == [alone.tag(event) for event in events]
+
+
+def test_two_teachers_are_averaged(own_table, tmp_path):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    corpus, encoder = tables.read(own_table, {}), tmp_path / "encoder"
+    words = sorted({w for text in texts_of(corpus.splits["train"]) for w in bare(text).split()})
+    vocabulary = {w: n for n, w in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words])}
+    BertTokenizer(vocabulary).save_pretrained(encoder)
+    shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(words) + 9, hidden_size=32, **shape)).save_pretrained(
+        encoder
+    )
+
+    taught = teach(corpus, Teacher(str(encoder), epochs=1, lstm_epochs=8), 1, tmp_path)
+    first, second = (np.load(tmp_path / f"{name}.npy") for name in ("teacher", "lstm-teacher"))
+    assert np.allclose(taught, (first + second) / 2) and not np.allclose(first, second)
+    acts = np.array(corpus.act_numbers(corpus.splits["train"]))
+    assert (second.argmax(-1) == acts).mean() > np.bincount(acts).max() / len(acts) + 0.08
 
 
 def test_a_table_becomes_a_served_model_with_its_own_groups(

@@ -132,7 +132,7 @@ def _fit_and_label(corpus: Corpus, encoder: str, member: _Member, seed: int, run
     epochs = [halves[0][e % 2] + halves[1][1 - e % 2] for e in range(member.epochs)]
     heads = [*network.context.parameters(), *network.head.parameters()]
     optimiser = torch.optim.AdamW(
-        [{"params": network.reader.parameters()}, {"params": heads}], fused=True
+        [{"params": [*network.reader.parameters()]}, {"params": heads}], fused=True
     )
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser,
