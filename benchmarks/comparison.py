@@ -11,7 +11,7 @@ from statistics import median
 from confluent_kafka import KafkaException
 
 from benchmarks.backlog import OfflineLabels, drain
-from benchmarks.contenders import RELAY, Contender
+from benchmarks.contenders import OURS, RELAY, Contender
 from benchmarks.latency import Load, Search, Trial, highest_rate
 from benchmarks.measure import Broker, MeasurementError, engine_rate
 from benchmarks.peers import Tuning
@@ -41,6 +41,8 @@ def warm_broker(broker: Broker, traffic: Traffic, seconds: float) -> None:
     """Until Java has compiled the broker, whoever is timed first looks several times slower."""
     with running(broker, RELAY, Tuning(), traffic) as run:
         Load(run, linger_ms=0).trial(rate=1000, seconds=seconds)
+    with running(broker, OURS, Tuning(), traffic) as run:  # for batches, commits and purges
+        Load(run, _BUSY_PUBLISHER_LINGER_MS).trial(rate=3000, seconds=seconds)
 
 
 class Comparison:

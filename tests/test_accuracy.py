@@ -92,8 +92,8 @@ def test_the_default_model_on_recognised_chat(shared):
 @pytest.mark.parametrize(
     ("model", "floors"),
     [
-        ("swda", {"transcript": 0.785, "bare": 0.775, "asr": 0.62}),
-        ("mrda", {"transcript": 0.905, "bare": 0.825}),
+        ("swda", {"transcript": 0.796, "bare": 0.784, "asr": 0.625}),
+        ("mrda", {"transcript": 0.908, "bare": 0.829}),
     ],
 )
 def test_floors_on_the_corpora(shared, model, floors):
