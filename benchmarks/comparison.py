@@ -127,12 +127,13 @@ class Comparison:
         seconds = self._plan.trial_seconds
         with running(self._broker, contender, tuning, self.traffic) as run:
             load = Load(run, _BUSY_PUBLISHER_LINGER_MS)
+            load.trial(start / 4, seconds)  # a new process has yet to meet most words
 
             def attempt(rate: float) -> Trial:
                 trial = load.trial(rate, seconds, stop_when_over_budget=True)
                 return self._said(contender, trial, str(tuning))
 
-            trials = 10 if contender.backlog_share == 1 else 4
+            trials = 12 if contender.backlog_share == 1 else 4
             return highest_rate(attempt, start, floor, trials * seconds)
 
     def _said(self, contender: Contender, trial: Trial, setting: str = "") -> Trial:

@@ -18,6 +18,7 @@ _CATCH_UP_SECONDS = 10
 _SHORTEST_SLEEP = 0.001
 _FINE_STEPS, _FINE_STEP, _COARSE_STEP = 7, 0.9, 0.75
 _CLOSE_ENOUGH = 1.08
+_TRIES_A_RATE = 3
 
 
 class Trial(NamedTuple):
@@ -119,10 +120,10 @@ class Search(NamedTuple):
 def highest_rate(
     attempt: Callable[[float], Trial], start: float, floor: float, seconds: float
 ) -> Search:
-    """Lower the rate from `start` until a trial is within the budget, then close in on the limit.
+    """Lower the rate from `start` until a trial is within the budget, then climb to the limit.
 
-    A trial that misses ends early, so coming from above is quick, and one unlucky trial costs one
-    step where a bisection would lose half its range. It gives up at `floor`, or after `seconds`.
+    A trial that misses ends early, so coming from above is quick. One pause of the machine fails a
+    trial, so the climb tries a rate several times. It gives up at `floor`, or after `seconds`.
     """
     rate, misses, deadline = start, [], time.monotonic() + seconds
     while not (best := attempt(rate)).within_budget:
@@ -130,15 +131,10 @@ def highest_rate(
         rate *= _FINE_STEP if len(misses) < _FINE_STEPS else _COARSE_STEP
         if rate <= floor or time.monotonic() > deadline:
             return Search(None, misses[-1])
-    while not misses and time.monotonic() < deadline:
-        if (faster := attempt(best.rate / _FINE_STEP)).within_budget:
-            best = faster
+    failures: list[Trial] = []
+    while len(failures) < _TRIES_A_RATE and time.monotonic() < deadline:
+        if (faster := attempt(best.rate * _CLOSE_ENOUGH)).within_budget:
+            best, failures = faster, []
         else:
-            misses.append(faster)
-    if not misses:
-        return Search(best, None)
-    miss = misses[-1]
-    while miss.rate > _CLOSE_ENOUGH * best.rate:
-        between = attempt(math.sqrt(best.rate * miss.rate))
-        best, miss = (between, miss) if between.within_budget else (best, between)
-    return Search(best, miss)
+            failures.append(faster)
+    return Search(best, failures[-1] if failures else None)
