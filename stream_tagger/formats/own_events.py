@@ -67,6 +67,8 @@ class _Received(Utterance, gc=False):
     utterance_id_go: str | int | None = field(default=None, name="utteranceID")
     is_final: bool | None = None
     is_final_camel: bool | None = field(default=None, name="isFinal")
+    is_partial: bool | None = None
+    is_partial_camel: bool | None = field(default=None, name="isPartial")
     context_only_camel: bool | None = field(default=None, name="contextOnly")
     end_of_conversation_camel: bool | None = field(default=None, name="endOfConversation")
     segments: Any = None
@@ -132,6 +134,8 @@ class _Events(Format):
             value = getattr(received, other)
             if value is not None and getattr(event, name) in (getattr(_DEFAULTS, name), ""):
                 setattr(event, name, value)
+        if received.is_partial or received.is_partial_camel:
+            event.final = False
         _drop_empty_ids(event)
         if event.text is None and not event.end_of_conversation:
             raise msgspec.ValidationError("the field `text` is missing")

@@ -106,3 +106,9 @@ def test_our_flags_do_not_make_a_recognisers_words_vanish():
     assert [label.text for label in tagger.tag_message(message)] == ["hi"]
     with pytest.raises(BadInputError, match="an event of their own"):
         tagger.tag_message(deepgram("bye", 5) | {"end_of_conversation": True})
+
+
+@pytest.mark.parametrize("spelling", ["is_partial", "isPartial"])
+def test_a_partial_event_is_an_interim(tagger, spelling):
+    labels = tagger.tag_many({"text": "yes", spelling: value} for value in (True, False))
+    assert [(label.final, label.seq) for label in labels] == [(False, 0), (True, 0)]
