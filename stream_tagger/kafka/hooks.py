@@ -5,19 +5,23 @@ Its version is pinned, and tests/service/test_hooks.py fails if the pin or one o
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, conn
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer import fetcher
 from aiokafka.errors import AuthenticationFailedError, UnknownTopicOrPartitionError
+from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.protocol import types as wire
 from aiokafka.protocol.api import Request, RequestStruct, Response
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords, _MemoryRecordsPy
 from aiokafka.structs import OffsetAndMetadata
+
+OutgoingRecord = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
+"""The key, the value and the headers."""
 
 
 def generation(consumer: AIOKafkaConsumer) -> int:
@@ -57,6 +61,21 @@ def on_new_metadata(consumer: AIOKafkaConsumer, listener: Callable[[], object]) 
 def take_back(producer: AIOKafkaProducer, part: TopicPartition, records: int) -> None:
     """Reuse the sequence numbers of a failed batch, or the broker would refuse all later ones."""
     producer._txn_manager.increment_sequence_number(part, -records)
+
+
+def fill(batch: BatchBuilder, records: Iterable[OutgoingRecord], timestamp: int) -> int:
+    """Add records to an empty batch until it is full, and give the bytes of their values.
+
+    `BatchBuilder.append` costs as much again as the compiled builder under it.
+    """
+    append, count, size = batch._builder.append, 0, 0
+    for key, value, headers in records:
+        if append(count, timestamp, key, value, headers) is None:
+            break
+        count += 1
+        size += len(value or b"")
+    batch._relative_offset = count
+    return size
 
 
 def abandon(client: AIOKafkaConsumer | AIOKafkaProducer) -> Awaitable[None]:
@@ -176,6 +195,11 @@ class _KeptRecords:
 class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
     _records: Any
     _aborted_transactions: list[tuple[int, int]]
+
+    def __iter__(self) -> Iterator[ConsumerRecord]:
+        """Spare each record a call of `__next__`."""
+        records: Iterator[ConsumerRecord] = self._records_iterator
+        return records
 
     def _unpack_records(self) -> Iterator[ConsumerRecord]:
         aborted = self._aborted_transactions.copy()

@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from stream_tagger.kafka.hooks import take_back
+from stream_tagger.kafka.hooks import OutgoingRecord, fill, take_back
 from stream_tagger.kafka.topics import Topic
 
 logger = logging.getLogger(__name__)
@@ -20,7 +20,6 @@ logger = logging.getLogger(__name__)
 Headers = list[tuple[str, bytes]]
 Delivery = asyncio.Future[None]
 _Place = tuple[str, int]
-_Record = tuple[bytes | None, bytes | None, Headers]
 
 NO_HEADERS: Headers = []
 _BATCH_BYTES = 512_000
@@ -54,7 +53,7 @@ class Outbox:
         self.topics = topics
         self._producer = producer
         self._on_refusal = on_refusal
-        self._waiting: dict[_Place, list[_Record]] = {}
+        self._waiting: dict[_Place, list[OutgoingRecord]] = {}
         self._latest: dict[_Place, Delivery] = {}
         self._unsent_bytes = 0
 
@@ -100,12 +99,8 @@ class Outbox:
         records, start, last_problem = self._waiting.pop(place), 0, ""
         topic, partition = place
         while start < len(records):
-            batch, now = BatchBuilder(min(_BATCH_BYTES, self.room(topic)), 0), time.time_ns()
-            append, now, size = batch.append, now // 1_000_000, 0
-            for key, value, headers in records[start:]:
-                if not append(timestamp=now, key=key, value=value, headers=headers):
-                    break
-                size += len(value or b"")
+            batch = BatchBuilder(min(_BATCH_BYTES, self.room(topic)), 0)
+            size = fill(batch, records[start:], time.time_ns() // 1_000_000)
             sent = None
             try:
                 sent = await self._producer.send_batch(batch, topic, partition=partition)

@@ -30,7 +30,7 @@ from stream_tagger.state import Position
 
 logger = logging.getLogger(__name__)
 
-_BATCH_RECORDS, _BATCH_BYTES = 1024, 1_000_000
+_BATCH_RECORDS, _BATCH_BYTES = 2048, 1_000_000
 _BACKLOG_RECORDS, _TRICKLE_RECORDS = 1000, 7
 
 
@@ -213,7 +213,7 @@ class Assignment:
             await _let_requests_out()
         for number, fetched in fetch.records.items():
             partition, part = self._partitions[number], TopicPartition(fetch.topic, number)
-            step = _BATCH_RECORDS // 4 if direct else 1
+            step = _BATCH_RECORDS // 8 if direct else 1
             for start in range(0, len(fetched), step):
                 if count >= _BATCH_RECORDS or size >= _BATCH_BYTES:
                     self._processor.apply(batch, now_ms())
