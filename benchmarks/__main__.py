@@ -39,7 +39,7 @@ POSITIVE = click.IntRange(1)
     type=click.FloatRange(0.1),
     help="The length of a latency trial.",
 )
-@click.option("--minutes", default=14.0, help="Start nothing after this long, for each repeat.")
+@click.option("--minutes", default=16.0, help="Start nothing after this long, for each repeat.")
 def main(
     parts: tuple[str, ...],
     only: tuple[str, ...],

@@ -101,7 +101,8 @@ class Comparison:
 
     def _hold_light_load(self, contender: Contender) -> None:
         with running(self._broker, contender, contender.for_light_load, self.traffic) as run:
-            trial = Load(run, linger_ms=0).trial(LIGHT_RATE, self._plan.trial_seconds)
+            # Longer than the others, or one pause of the broker would decide the p99.
+            trial = Load(run, linger_ms=0).trial(LIGHT_RATE, 2.5 * self._plan.trial_seconds)
         self.results.light[contender].append(self._said(contender, trial))
 
     def _search(self, contender: Contender) -> None:
