@@ -10,6 +10,8 @@ from stream_tagger.service.partition import Changes
 
 _RECORDS_A_TURN = 200
 """Labels get the event loop back after this many records are written."""
+_MOST_TURNS = 32
+"""In a backlog turns are rare, and changes would otherwise pile up faster than they are written."""
 
 
 @dataclass
@@ -45,10 +47,12 @@ class Checkpoint:
         await self._write(tombstones_of)
 
     async def _write(self, records_of: Callable[[Changes], Iterable[ChangelogRecord]]) -> None:
+        changed = sum(len(changes.states) + len(changes.deleted) for changes in self.changes)
+        a_turn = max(_RECORDS_A_TURN, changed // _MOST_TURNS)
         for changes in self.changes:
             for count, record in enumerate(records_of(changes)):
                 self.outbox.add(self.changelog, changes.number, *record)
-                if count % _RECORDS_A_TURN == 0:
+                if count % a_turn == 0:
                     await asyncio.sleep(0)
                     await self.outbox.keep_up()
         await acknowledged(self.outbox.in_flight())

@@ -2,14 +2,17 @@
 
 import asyncio
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from harness.traffic import by_conversation, offline
 from stream_tagger.service import partition
 from stream_tagger.service.checkpoint import Checkpoint
+from stream_tagger.service.partition import Partition
 from stream_tagger.service.runtime import Runtime
 from stream_tagger.service.settings import Settings
+from stream_tagger.state import State
 from tests.service.rig import STEPS, Lists, Owner, Rig
 
 TEXTS = ("yeah", "When does it ship?", "no not that one", "I ordered it last week.", "okay")
@@ -172,3 +175,18 @@ def test_a_backlog_frees_calls_by_its_own_timestamps(rig):
     for _ in range(62):
         rig.worker.processor.expire(store, store.tick(1, True, rig.runtime.settings.idle_ms))
     assert list(store.live) == ["call-2"]
+
+
+def test_a_large_checkpoint_needs_few_turns_of_the_loop():
+    """In a backlog it gets a few for each batch, and has to keep up with the batches' changes."""
+    states, written = Partition(0), []
+    for number in range(60_000):
+        states.put(str(number), State())
+
+    async def nothing():
+        pass
+
+    outbox = SimpleNamespace(add=lambda *r: written.append(r), keep_up=nothing, in_flight=list)
+    checkpoint = Checkpoint([], outbox, "changelog", [states.take_changes((0, -1))], nothing)
+    turns = sum(1 for _ in checkpoint.run().__await__())
+    assert len(written) > 60_000 and turns < 40
