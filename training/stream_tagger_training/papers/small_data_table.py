@@ -22,7 +22,7 @@ def table(results: Results) -> str:
             Vectors(size=75), layers=2, batch_size=32, epochs=20, patience=3
         ),
         "custom (the default)": load_recipe("custom").model,
-        "--from swda": msgspec.structs.replace(fine_tune.model, start_from="swda"),
+        "--from calls": msgspec.structs.replace(fine_tune.model, start_from="calls"),
     }
     whole = results.corpus(Recipe(corpus="dihana", model=fine_tune.model))
     corpora = {size: _with_utterances(whole, size) for size in _SIZES}
