@@ -11,7 +11,7 @@ from gensim.test.utils import datapath
 from harness.processes import COMMAND
 from harness.traffic import Publisher, Reader, by_conversation, calls, offline
 from stream_tagger import StreamTaggerError, Tagger
-from stream_tagger.bundle import read_bundle
+from stream_tagger.bundle import bundled_names, read_bundle
 from stream_tagger_export.export import export
 from stream_tagger_training.corpora import own_table as tables
 from stream_tagger_training.corpora.corpus import bare, texts_of
@@ -221,8 +221,11 @@ def test_vectors_from_gensims_samples(source, sample):
 
 
 @pytest.mark.parametrize("name", recipe_names())
-def test_built_in_recipes_load(name):
-    assert load_recipe(name).seed == 1
+def test_built_in_recipes_load_and_are_those_of_the_bundled_models(name):
+    recipe = load_recipe(name)
+    assert recipe.model
+    if name in bundled_names() and not recipe.model.start_from:
+        assert msgspec.convert(read_bundle(name).metadata.recipe, Recipe) == recipe
 
 
 def test_a_misspelt_setting_is_named(tmp_path):
