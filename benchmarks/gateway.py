@@ -127,20 +127,22 @@ async def main() -> None:
             ours, bare = await round_trips(session, gateway, echo)
             print(f"round trip: {ours:.0f} µs, bare echo {bare:.0f} µs, {ours / bare:.2f} times")
             print(f"one event in process, with no socket: {one_event(Tagger()):.0f} µs")
-            runs = []
+            engine_rates, runs = [], []
             for run in range(RUNS):
                 # Fresh words each time, or the gateway would remember them.
                 single, tenfold = (
                     calls(SOCKETS * EVENTS_A_SOCKET, SOCKETS, seed=2 * run + n) for n in (1, 2)
                 )
-                engine = engine_rate(single)
+                engine_rates.append(engine_rate(single))
                 one_in_flight = await socket_rate(session, gateway, single, in_flight=1)
                 ten_in_flight = await socket_rate(session, gateway, tenfold, in_flight=10)
-                runs.append((Rate(engine, engine), one_in_flight, ten_in_flight))
+                runs.append((one_in_flight, ten_in_flight))
     rates = [Rate(*map(median, zip(*column, strict=True))) for column in zip(*runs, strict=True)]
-    names = ("engine", f"{SOCKETS} sockets, 1 in flight", f"{SOCKETS} sockets, 10 in flight")
+    engine = median(engine_rates)
+    print(f"engine: {engine:,.0f} events/s")
+    names = (f"{SOCKETS} sockets, 1 in flight", f"{SOCKETS} sockets, 10 in flight")
     for name, rate in zip(names, rates, strict=True):
-        share = Rate(*(ours / engine for ours, engine in zip(rate, rates[0], strict=True)))
+        share = Rate(*(ours / engine for ours in rate))
         print(
             f"{name}: {rate.a_second:,.0f} events/s ({share.a_second:.0%}), "
             f"{rate.a_cpu_second:,.0f} a CPU second ({share.a_cpu_second:.0%})"
