@@ -223,7 +223,7 @@ def test_vectors_from_gensims_samples(source, sample):
 @pytest.mark.parametrize("name", recipe_names())
 def test_built_in_recipes_load_and_are_those_of_the_bundled_models(name):
     recipe = load_recipe(name)
-    assert recipe.model
+    assert recipe.seed == (2 if name == "swda" else 1)
     if name in bundled_names() and not recipe.model.start_from:
         assert msgspec.convert(read_bundle(name).metadata.recipe, Recipe) == recipe
 
