@@ -60,6 +60,7 @@ _WORD = (
 )
 _CHUNK = re.compile(rf"(?:{_WORD})[{_GAP}]*")
 _CHUNK_WORD = re.compile(_WORD)
+# It has to match every word that can come before the space in one of `_VOCAL_PAIRS`.
 _FIRST_OF_A_PAIR = re.compile(r"(?:[ahnu]+h|[hu]?m+|nu|all|good)", re.IGNORECASE)
 _ABBREVIATION = re.compile(r"mrs?|ms|dr|(?:\w\.)+\w")
 _OPENING_MARKS = "\"'“‘«("

@@ -6,7 +6,8 @@ import faust
 import uvloop
 
 from benchmarks.peers import PARTITIONS, Job
-from benchmarks.peers.labelling import calm_garbage_collector, conversation_key
+from benchmarks.peers.labelling import conversation_key
+from stream_tagger.garbage import calm_garbage_collector
 
 
 def application(job: Job, **settings: object) -> faust.App:

@@ -1,7 +1,5 @@
 """What every peer does with a record, on our engine, codecs and state format."""
 
-import gc
-
 import msgspec
 
 from stream_tagger.bundle import DEFAULT_MODEL
@@ -41,9 +39,3 @@ def label_event(
     state = loaded(stored)
     [label] = engine.label([entry(key, value, state, partition, offset)])
     return encode_label(label), encode_state(state)
-
-
-def calm_garbage_collector() -> None:
-    """Call once the app is built, so that collections are rare and pass over the imports."""
-    gc.freeze()
-    gc.set_threshold(50_000)

@@ -3,8 +3,9 @@
 from quixstreams import State, message_context
 
 from benchmarks.peers import given_job
-from benchmarks.peers.labelling import calm_garbage_collector, label_event
+from benchmarks.peers.labelling import label_event
 from benchmarks.peers.quix_app import application, events
+from stream_tagger.garbage import calm_garbage_collector
 
 
 def tag(value: bytes, key: bytes, _timestamp: int, _headers: object, state: State) -> bytes:

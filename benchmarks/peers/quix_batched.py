@@ -15,7 +15,6 @@ from quixstreams.sinks import BaseSink
 from benchmarks.peers import Job, given_job
 from benchmarks.peers.labelling import (
     LARGEST_BATCH,
-    calm_garbage_collector,
     encode_label,
     engine,
     entry,
@@ -23,6 +22,7 @@ from benchmarks.peers.labelling import (
 )
 from benchmarks.peers.quix_app import application, events, producer_settings
 from stream_tagger.engine import Entry
+from stream_tagger.garbage import calm_garbage_collector
 from stream_tagger.state import State, encode_state
 
 

@@ -1,6 +1,5 @@
 """The FILE of `tag`, `publish` and `review`: its options, its messages and what was refused."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -15,6 +14,7 @@ from stream_tagger.files.source import Notice, ReadingStoppedError, open_source
 from stream_tagger.formats import RECOGNISERS
 from stream_tagger.formats.format import one_line
 from stream_tagger.formats.recognised import VendorMessage
+from stream_tagger.garbage import calm_garbage_collector
 from stream_tagger.labels import Label
 from stream_tagger.tagger import DEFAULT_CONVERSATION, Incoming, Tagger
 
@@ -144,9 +144,7 @@ class InputFile:
             size = 0
             take(labels)
 
-        # Batches make no cycles, so rare collections that skip start-up's objects are enough.
-        gc.freeze()
-        gc.set_threshold(50_000)
+        calm_garbage_collector()
         try:
             for line, found in self.messages(before_waiting=flush):
                 if saved and (label := saved(found)):

@@ -164,17 +164,17 @@ class Assignment:
                 yield part, records[-1].offset, records
             elif self.is_open:
                 topics[part.topic][part.partition] = records
+        unread = self._offsets.unread(self._inputs) if topics else []
         # A backlog gains from fetching ahead, and a trickle has no batch to wait for.
         self._is_steady = (
             self.is_open
             and sum(map(len, fetched.values())) > _TRICKLE_RECORDS
-            and not (self._offsets.unread(self._inputs) or self._offsets.unread(self._inboxes))
+            and not (unread or self._offsets.unread(self._inboxes))
         )
         for topic, partitions in sorted(topics.items(), key=lambda t: t[0] != self._plan.input):
             self._fetches_in_hand += 1
             self._agents_idle.clear()
-            unfinished = self._offsets.unread(self._inputs) if topic == self._plan.input else []
-            fetch = Fetch(self, topic, partitions, unfinished)
+            fetch = Fetch(self, topic, partitions, unread if topic == self._plan.input else [])
             yield TopicPartition(topic, min(partitions)), 0, fetch
 
     async def fetch_is_due(self) -> None:

@@ -12,6 +12,7 @@ from aiokafka.errors import KafkaError
 from faust.tables import TableManager
 
 from stream_tagger.errors import BrokerError, StateError, StreamTaggerError
+from stream_tagger.garbage import calm_garbage_collector
 from stream_tagger.service.app import attach
 from stream_tagger.service.hooks import LOGGER
 from stream_tagger.service.http import serving_http
@@ -40,9 +41,7 @@ async def run_worker(settings: Settings, http_host: str, http_port: int | None) 
     metrics, began, last_problem = runtime.metrics, time.monotonic(), ""
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    # Batches make no cycles, so rare collections that skip start-up's objects are enough.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    calm_garbage_collector()
     async with AsyncExitStack() as stack:
         if http_port:
             await stack.enter_async_context(serving_http(metrics, http_host, http_port))
